@@ -3,6 +3,7 @@ package redelivery
 import (
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -18,7 +19,7 @@ const (
 	otherLabel = "*"
 )
 
-// Metrics counts what one sidecar does.
+// Metrics counts what one process does. It outlives a Sidecar, so that new rules reset no counter.
 type Metrics struct {
 	*prometheus.Registry
 	failures, releases, deadLetters *prometheus.CounterVec
@@ -26,13 +27,14 @@ type Metrics struct {
 	connected                       *prometheus.GaugeVec
 	scheduleLosses                  prometheus.Counter
 
-	queues   *policy.Set
+	queues   atomic.Pointer[policy.Set]
 	mu       sync.Mutex
 	labelled map[string]bool
 }
 
-func newMetrics(rules Rules) *Metrics {
-	m := &Metrics{Registry: prometheus.NewRegistry(), queues: rules.Queues, labelled: map[string]bool{}}
+// NewMetrics returns metrics to pass to New, once or several times.
+func NewMetrics() *Metrics {
+	m := &Metrics{Registry: prometheus.NewRegistry(), labelled: map[string]bool{}}
 	with := promauto.With(m.Registry)
 	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
 		return with.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
@@ -48,12 +50,17 @@ func newMetrics(rules Rules) *Metrics {
 	m.connected = with.NewGaugeVec(prometheus.GaugeOpts{
 		Name: "redeliver_connection_up", Help: "Whether the last try worked: reaching Redis, storing in it, reading the intake, sending.",
 	}, []string{"link"})
-	for _, queue := range rules.Queues.Patterns() {
+	return m
+}
+
+// use labels what follows by these queues.
+func (m *Metrics) use(queues *policy.Set) {
+	m.queues.Store(queues)
+	for _, queue := range queues.Patterns() {
 		if !policy.IsWildcard(queue) {
 			m.startAtZero(queue)
 		}
 	}
-	return m
 }
 
 // startAtZero lets Prometheus see a queue's first event as an increase.
@@ -73,8 +80,10 @@ func (m *Metrics) QueueLabel(queue string) string {
 		return policy.UnknownQueue
 	}
 	queue = strings.ToValidUTF8(queue, "\ufffd")
-	if _, pattern, _ := m.queues.Match(queue); pattern == queue {
-		return queue
+	if queues := m.queues.Load(); queues != nil {
+		if _, pattern, _ := queues.Match(queue); pattern == queue {
+			return queue
+		}
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()

@@ -39,9 +39,10 @@ type Sidecar struct {
 	redisHealth, storeHealth, intakeHealth, sendHealth *health
 }
 
-// New does no I/O.
-func New(rules Rules, client *broker.Client, waiting *schedule.Schedule, log *zap.Logger) *Sidecar {
-	s := &Sidecar{rules: rules, broker: client, schedule: waiting, log: log, metrics: newMetrics(rules)}
+// New does no I/O. It points metrics at rules.
+func New(rules Rules, client *broker.Client, waiting *schedule.Schedule, metrics *Metrics, log *zap.Logger) *Sidecar {
+	metrics.use(rules.Queues)
+	s := &Sidecar{rules: rules, broker: client, schedule: waiting, log: log, metrics: metrics}
 	s.left, s.throttle = newLeftMessages(log), newThrottle()
 	s.redisHealth = s.newHealth("redis", "reaching Redis")
 	s.storeHealth = s.newHealth("store", "storing failures in Redis")

@@ -40,7 +40,7 @@ func runSidecar(cmd *cobra.Command, _ []string, s servers) error {
 	if err != nil {
 		return err
 	}
-	sidecar := redelivery.New(s.rules(), s.Broker, s.Schedule, log)
+	sidecar := redelivery.New(s.rules(), s.Broker, s.Schedule, redelivery.NewMetrics(), log)
 	sidecar.UseManagement(s.Management)
 
 	stopServing, err := serve(s, sidecar, log)
