@@ -50,7 +50,7 @@ func (s *Schedule) onMaster(ctx context.Context, call func(*redis.Client) error)
 		if err == nil {
 			err = call(master)
 		}
-		if err == nil || isRefusal(err) || redis.IsOOMError(err) {
+		if err == nil || isRefusal(err) || isDamage(err) || redis.IsOOMError(err) || incompleteReport(err) != "" {
 			return explain(err)
 		}
 		if cluster, ok := s.client.(*redis.ClusterClient); ok {

@@ -3,6 +3,7 @@ package schedule
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/redis/go-redis/v9"
@@ -13,6 +14,8 @@ var (
 	ErrCredentials = errors.New("redis refused the credentials")
 	// ErrFull means that Redis is at maxmemory. Everything but Store still works.
 	ErrFull = errors.New("redis is full")
+	// ErrDamaged means that something else has written to one of the schedule's keys.
+	ErrDamaged = errors.New("a key in redis has the wrong type; restore it, or rename it out of the way")
 	// ErrLeaseLost means that a batch was taken over, so its messages may be sent twice.
 	ErrLeaseLost = errors.New("the lease expired and was taken over")
 	// ErrCorrupt and ErrUnknownVersion are the causes of Claim.Err.
@@ -33,7 +36,14 @@ func isUnsafe(err error) bool {
 	return errors.As(err, &unsafe)
 }
 
-func isRefusal(err error) bool { return redis.IsAuthError(err) || redis.IsPermissionError(err) }
+// refusedInScript is how Redis 7.0, and later versions, refuse a command that a script calls.
+var refusedInScript = regexp.MustCompile(`ERR (The user executing the script can't|ACL failure in script)`)
+
+func isRefusal(err error) bool {
+	return redis.IsAuthError(err) || redis.IsPermissionError(err) || err != nil && refusedInScript.MatchString(err.Error())
+}
+
+func isDamage(err error) bool { return strings.Contains(err.Error(), "WRONGTYPE ") }
 
 const echoedArguments = ", with args beginning with"
 
@@ -44,6 +54,8 @@ func explain(err error) error {
 		return err
 	case isRefusal(err):
 		return fmt.Errorf("%w: %w", ErrCredentials, err)
+	case isDamage(err):
+		return fmt.Errorf("%w: %w", ErrDamaged, err)
 	case redis.IsOOMError(err):
 		return fmt.Errorf("%w: %w", ErrFull, err)
 	case strings.Contains(err.Error(), echoedArguments):

@@ -4,9 +4,17 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
 	"math"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
+
+	"github.com/redis/go-redis/v9"
 )
 
 var storeScript = loadScript("store")
@@ -18,13 +26,23 @@ type Entry struct {
 	Record Record
 }
 
-// Store adds a record for each entry, all or none, and returns once they are durable.
-// After an error they may or may not be there: keep the messages on the broker and store them again.
-// The error is ErrFull, ErrCredentials, an *UnsafeError, or any other if Redis is away.
+// StoreError is a Store that failed for some queues. The entries of all other queues are durably stored.
+type StoreError struct {
+	Failed map[string]error // by queue
+}
+
+func (e *StoreError) Error() string {
+	queues := slices.Sorted(maps.Keys(e.Failed))
+	return fmt.Sprintf("cannot store the failures of %q: %v", queues, e.Failed[queues[0]])
+}
+
+// Unwrap returns the causes.
+func (e *StoreError) Unwrap() []error { return slices.Collect(maps.Values(e.Failed)) }
+
+// Store adds a record for each entry, and returns once they are durable. A *StoreError names the queues left out.
+// After any other error the records may or may not be there: keep the messages on the broker and store them again.
+// That error is ErrFull, ErrCredentials, ErrDamaged, an *UnsafeError, or any other if Redis is away.
 func (s *Schedule) Store(ctx context.Context, entries []Entry) error {
-	if len(entries) == 0 {
-		return nil
-	}
 	var queues []string
 	byQueue := map[string][]*Entry{}
 	for i := range entries {
@@ -34,12 +52,48 @@ func (s *Schedule) Store(ctx context.Context, entries []Entry) error {
 		}
 		byQueue[queue] = append(byQueue[queue], &entries[i])
 	}
-	args := make([]string, 0, 3+3*len(queues)+len(entries))
-	args = append(args, rand.Text(), s.writer, durationArg(s.options.Ceiling))
-	for _, queue := range queues {
-		args = appendQueueArgs(args, byQueue[queue])
+	failed := map[string]error{}
+	for receipt := rand.Text(); len(queues) > 0; {
+		args := make([]string, 0, 3+3*len(queues)+len(entries))
+		args = append(args, receipt, s.writer, durationArg(s.options.Ceiling))
+		for _, queue := range queues {
+			args = appendQueueArgs(args, byQueue[queue])
+		}
+		err := s.writeDurably(ctx, storeScript, s.keys(queues...), args)
+		if err == nil {
+			break
+		}
+		var failures []struct {
+			Queue int
+			Cause string
+		}
+		report := incompleteReport(err)
+		if json.Unmarshal([]byte(report), &failures) != nil {
+			return err
+		}
+		for _, failure := range failures {
+			failed[queues[failure.Queue]] = explain(errors.New(failure.Cause))
+		}
+		// The other queues are stored, under this receipt. The next call finds it, and waits until they are durable.
+		receipt += report
+		queues = slices.DeleteFunc(queues, func(queue string) bool { return failed[queue] != nil })
 	}
-	return s.writeDurably(ctx, storeScript, s.keys(queues...), args)
+	if len(failed) > 0 {
+		return &StoreError{Failed: failed}
+	}
+	return nil
+}
+
+// incompleteReport is store.lua's list of the queues that failed, or "" for any other error.
+func incompleteReport(err error) string {
+	var answered redis.Error
+	if !errors.As(err, &answered) {
+		return ""
+	}
+	if report, ok := strings.CutPrefix(answered.Error(), "INCOMPLETE "); ok {
+		return report
+	}
+	return ""
 }
 
 func appendQueueArgs(args []string, entries []*Entry) []string {

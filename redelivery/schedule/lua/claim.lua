@@ -15,13 +15,13 @@ local more_beyond = pull_in(q.due, limit)
 pull_in(q.quarantine, limit)
 pull_in(q.leases, math.ceil(now + math.max(ceiling, duration)))
 
-for _, expired in ipairs(redis.call('ZRANGE', q.leases, '-inf', now, 'BYSCORE', 'LIMIT', 0, TAKEOVERS)) do
+for _, expired in ipairs(call('ZRANGE', q.leases, '-inf', now, 'BYSCORE', 'LIMIT', 0, TAKEOVERS)) do
   add_scored(q.due, read_batch(q, expired))
   write_batch(q, expired, {})
 end
 
 if force or not (state.paused or state.held_until) then
-  local ids = redis.call('ZRANGE', q.quarantine, '-inf', now, 'BYSCORE', 'LIMIT', 0, STEP)
+  local ids = call('ZRANGE', q.quarantine, '-inf', now, 'BYSCORE', 'LIMIT', 0, STEP)
   add_scored(q.due, ids, whole(now))
   call_in_steps('ZREM', q.quarantine, ids)
 end
@@ -37,24 +37,24 @@ end
 local ids, scores = {}, {}
 if count > 0 then
   local through = (force or state.held_until) and '+inf' or now
-  local found = redis.call('ZRANGE', q.due, '-inf', through, 'BYSCORE', 'LIMIT', 0, count, 'WITHSCORES')
+  local found = call('ZRANGE', q.due, '-inf', through, 'BYSCORE', 'LIMIT', 0, count, 'WITHSCORES')
   for i = 1, #found / 2 do ids[i], scores[i] = found[2 * i - 1], found[2 * i] end
 end
 local records = lease(q, token, duration, ids, scores, max_bytes)
 local released = #records
-if released > 0 then redis.call('ZREMRANGEBYRANK', q.due, 0, released - 1) end
+if released > 0 then call('ZREMRANGEBYRANK', q.due, 0, released - 1) end
 
 if not force then
   if released > 0 then
-    redis.call('HINCRBY', q.state, 'released', released)
-    if state.held_until then state.allowance = redis.call('HINCRBY', q.state, 'allowance', -released) end
+    call('HINCRBY', q.state, 'released', released)
+    if state.held_until then state.allowance = call('HINCRBY', q.state, 'allowance', -released) end
   end
   if paced and (released > 0 or paced < (state.paced or 0)) then
     state.paced = paced + released * interval
-    redis.call('HSET', q.state, 'paced', state.paced)
+    call('HSET', q.state, 'paced', state.paced)
   elseif state.paced and not paced then
     state.paced = nil
-    redis.call('HDEL', q.state, 'paced')
+    call('HDEL', q.state, 'paced')
   end
 end
 

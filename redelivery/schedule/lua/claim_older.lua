@@ -8,7 +8,7 @@ if repeated then return repeated end
 
 local ids, scores = {}, {}
 for i = 5, #ARGV do
-  local score = redis.call('ZSCORE', q.due, ARGV[i])
+  local score = call('ZSCORE', q.due, ARGV[i])
   if score and first_failure(ARGV[i], state) <= cutoff then ids[#ids + 1], scores[#scores + 1] = ARGV[i], score end
 end
 local records = lease(q, token, duration, ids, scores, max_bytes)

@@ -11,16 +11,16 @@ for _, id in ipairs(ids) do
   per_minute[minute] = (per_minute[minute] or 0) + 1
 end
 for minute, count in pairs(per_minute) do
-  if redis.call('HINCRBY', q.age_counts, minute, -count) <= 0 then
-    redis.call('HDEL', q.age_counts, minute)
-    redis.call('ZREM', q.ages, minute)
+  if call('HINCRBY', q.age_counts, minute, -count) <= 0 then
+    call('HDEL', q.age_counts, minute)
+    call('ZREM', q.ages, minute)
   end
 end
 update_wake(q, state)
 
 if #ids < #ARGV - 1 then
   for i = 2, #ARGV do
-    if redis.call('HEXISTS', q.records, ARGV[i]) == 1 then return { flag(false) } end
+    if call('HEXISTS', q.records, ARGV[i]) == 1 then return { flag(false) } end
   end
 end
 return { flag(true) }

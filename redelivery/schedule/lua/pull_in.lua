@@ -3,7 +3,7 @@
 local within = tonumber(ARGV[1])
 local q = queue(1)
 local limit = due_after(within, math.huge)
-local beyond = redis.call('ZCOUNT', q.due, '(' .. whole(limit), '+inf')
+local beyond = call('ZCOUNT', q.due, '(' .. whole(limit), '+inf')
 local more = pull_in(q.due, limit)
 update_wake(q, read_state(q))
 return { whole(beyond), flag(more) }

@@ -2,7 +2,7 @@
 -- claimed -> claimed for longer. Returns whether the token still has its batch.
 local token, duration = ARGV[1], ARGV[2]
 local q = queue(1)
-if not redis.call('ZSCORE', q.leases, token) then return { flag(false) } end
-redis.call('ZADD', q.leases, math.ceil(now + duration), token)
+if not call('ZSCORE', q.leases, token) then return { flag(false) } end
+call('ZADD', q.leases, math.ceil(now + duration), token)
 update_wake(q, read_state(q))
 return { flag(true) }

@@ -5,7 +5,7 @@ local q = queue(1)
 if (lowest(q.ages) or math.huge) > cutoff then return { '0' } end
 
 local state = read_state(q)
-local page = redis.call('ZSCAN', q.due, cursor, 'COUNT', STEP)
+local page = call('ZSCAN', q.due, cursor, 'COUNT', STEP)
 local reply = { page[1] }
 for i = 1, #page[2], 2 do
   if first_failure(page[2][i], state) <= cutoff then reply[#reply + 1] = page[2][i] end

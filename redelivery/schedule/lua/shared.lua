@@ -4,6 +4,14 @@ local NAME_KEYS, QUEUE_KEYS = 6, 8
 local MINUTE = 60000
 local STEP = 1000 -- values per command, far below the limit of unpack
 
+-- Redis does not roll a script back, so every script must be safe to stop at any command. An id enters its next index
+-- before it leaves the last, and a record is deleted before its id.
+local function call(command, key, ...)
+  local answer = redis.pcall(command, key, ...)
+  if type(answer) == 'table' and answer.err then error(command .. ' ' .. key .. ': ' .. answer.err, 0) end
+  return answer
+end
+
 local clock = redis.call('TIME')
 local now = clock[1] * 1000 + clock[2] / 1000
 
@@ -24,11 +32,11 @@ end
 
 local function call_in_steps(command, key, values)
   for first = 1, #values, STEP do
-    redis.call(command, key, unpack(values, first, math.min(first + STEP - 1, #values)))
+    call(command, key, unpack(values, first, math.min(first + STEP - 1, #values)))
   end
 end
 
-local function lowest(key) return tonumber(redis.call('ZRANGE', key, 0, 0, 'WITHSCORES')[2]) end
+local function lowest(key) return tonumber(call('ZRANGE', key, 0, 0, 'WITHSCORES')[2]) end
 
 local function earlier(a, b) return a and b and math.min(a, b) or a or b end
 
@@ -39,7 +47,7 @@ local function due_after(delay, ceiling)
 end
 
 local function read_state(q)
-  local s = redis.call('HMGET', q.state, 'paused', 'paced', 'held_until', 'allowance', 'reset_through', 'reset_at')
+  local s = call('HMGET', q.state, 'paused', 'paced', 'held_until', 'allowance', 'reset_through', 'reset_at')
   local held_until = tonumber(s[3])
   -- A hold that ends much further off than it can be set predates a jump of the clock.
   local held = held_until and held_until > now and held_until < now + 2 * MINUTE
@@ -56,18 +64,18 @@ local function update_wake(q, state)
   if not state.paused then
     wake = earlier(lowest(q.due), lowest(q.quarantine))
     if wake and state.held_until then
-      local can_probe = state.allowance > 0 and redis.call('EXISTS', q.due) == 1
+      local can_probe = state.allowance > 0 and call('EXISTS', q.due) == 1
       wake = can_probe and math.floor(now) or math.max(wake, state.held_until)
     end
     if wake and state.paced then wake = math.max(wake, state.paced) end
   end
   wake = earlier(wake, lowest(q.leases))
   if not wake then
-    redis.call('ZREM', WAKE, q.name)
+    call('ZREM', WAKE, q.name)
     return nil
   end
-  local before = tonumber(redis.call('ZSCORE', WAKE, q.name))
-  if wake ~= before then redis.call('ZADD', WAKE, wake, q.name) end
+  local before = tonumber(call('ZSCORE', WAKE, q.name))
+  if wake ~= before then call('ZADD', WAKE, wake, q.name) end
   if not before or wake < before then
     -- An account that may not publish must not leave a transition half done; Verify reports it.
     redis.pcall('PUBLISH', WAKE, micros(math.max(0, wake - now)) .. ' ' .. q.name)
@@ -79,14 +87,14 @@ end
 -- Returns whether any remain.
 local function pull_in(key, limit)
   local beyond = '(' .. whole(limit)
-  if redis.call('ZCOUNT', key, beyond, '+inf') == 0 then return false end
-  local ids = redis.call('ZRANGE', key, '(' .. whole(limit - 1), '+inf', 'BYSCORE', 'LIMIT', 0, STEP)
+  if call('ZCOUNT', key, beyond, '+inf') == 0 then return false end
+  local ids = call('ZRANGE', key, '(' .. whole(limit - 1), '+inf', 'BYSCORE', 'LIMIT', 0, STEP)
   local scored = {}
   for i, id in ipairs(ids) do
     scored[2 * i - 1], scored[2 * i] = limit - 1 + i / 1024, id
   end
-  redis.call('ZADD', key, 'LT', unpack(scored))
-  return redis.call('ZCOUNT', key, beyond, '+inf') > 0
+  call('ZADD', key, 'LT', unpack(scored))
+  return call('ZCOUNT', key, beyond, '+inf') > 0
 end
 
 -- An id is a sequence number, which orders equal scores, and the first failure, so that ages need no body.
@@ -103,29 +111,29 @@ local function minute_of(time) return (time - time % MINUTE) / MINUTE end
 -- Ages are indexed by the minute, as an entry for each record would cost a tenth more memory.
 local function add_ages(q, earliest, count)
   local minute = minute_of(earliest)
-  redis.call('ZADD', q.ages, 'LT', earliest, minute)
-  redis.call('HINCRBY', q.age_counts, minute, count)
+  call('ZADD', q.ages, 'LT', earliest, minute)
+  call('HINCRBY', q.age_counts, minute, count)
 end
 
 -- Returns when this name first ran, and the last sequence number that the writer stored.
 local function history(writer)
-  redis.call('HSETNX', META, 'epoch', micros(now))
-  return redis.call('HGET', META, 'epoch'), redis.call('ZSCORE', WRITERS, writer) or '0'
+  call('HSETNX', META, 'epoch', micros(now))
+  return call('HGET', META, 'epoch'), call('ZSCORE', WRITERS, writer) or '0'
 end
 
 -- A batch is its ids and their scores, under the owner's token.
 local function read_batch(q, token)
-  local packed = redis.call('HGET', q.batches, token)
+  local packed = call('HGET', q.batches, token)
   if not packed then return {}, {} end
   return cmsgpack.unpack(packed)
 end
 
 local function write_batch(q, token, ids, scores)
   if #ids > 0 then
-    redis.call('HSET', q.batches, token, cmsgpack.pack(ids, scores))
+    call('HSET', q.batches, token, cmsgpack.pack(ids, scores))
   else
-    redis.call('HDEL', q.batches, token)
-    redis.call('ZREM', q.leases, token)
+    call('HDEL', q.batches, token)
+    call('ZREM', q.leases, token)
   end
 end
 
@@ -164,10 +172,10 @@ end
 -- Loads the leading records that fit in max_bytes, and at least one. It asks for as many at a time as surely fit.
 local function load_records(q, ids, max_bytes)
   local records, count, room = {}, 0, max_bytes
-  local largest = #ids > 1 and tonumber(redis.call('HGET', q.state, 'largest'))
+  local largest = #ids > 1 and tonumber(call('HGET', q.state, 'largest'))
   while count < #ids do
     local step = largest and math.max(1, math.min(STEP, math.floor(room / largest))) or 1
-    local found = redis.call('HMGET', q.records, unpack(ids, count + 1, math.min(count + step, #ids)))
+    local found = call('HMGET', q.records, unpack(ids, count + 1, math.min(count + step, #ids)))
     for i = 1, #found do
       local record = found[i] or ''
       room = room - #record
@@ -185,7 +193,7 @@ local function lease(q, token, duration, ids, scores, max_bytes)
   for i = #ids, #records + 1, -1 do ids[i], scores[i] = nil, nil end
   if #ids > 0 then
     write_batch(q, token, ids, scores)
-    redis.call('ZADD', q.leases, math.ceil(now + duration), token)
+    call('ZADD', q.leases, math.ceil(now + duration), token)
   end
   return records
 end

@@ -5,9 +5,9 @@ for n = 1, queue_count() do
   local q = queue(n)
   local state = read_state(q)
   local claimed = 0
-  for _, packed in ipairs(redis.call('HVALS', q.batches)) do claimed = claimed + #(cmsgpack.unpack(packed)) end
+  for _, packed in ipairs(call('HVALS', q.batches)) do claimed = claimed + #(cmsgpack.unpack(packed)) end
   for _, value in ipairs({
-    whole(redis.call('ZCARD', q.due)), whole(claimed), whole(redis.call('ZCARD', q.quarantine)),
+    whole(call('ZCARD', q.due)), whole(claimed), whole(call('ZCARD', q.quarantine)),
     micros(lowest(q.due)), micros(lowest(q.ages)), flag(state.paused), flag(state.held_until),
   }) do reply[#reply + 1] = value end
 end
