@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"go.uber.org/zap"
@@ -14,9 +15,15 @@ import (
 	"redeliver/redelivery/wait"
 )
 
-const upkeepEvery = 2 * time.Second
+const (
+	upkeepEvery = 2 * time.Second
+	repairEvery = time.Minute
+)
 
 func (s *Sidecar) runUpkeep(stop context.Context, wake func(queue string, in time.Duration)) {
+	var repairs sync.WaitGroup
+	defer repairs.Wait()
+	repairs.Go(func() { s.runRepairs(stop) })
 	for ok := true; ok; ok = wait.For(stop, upkeepEvery) {
 		_ = s.redisHealth.note(s.upkeep(stop, wake))
 		if s.sendHealth.err() != nil {
@@ -24,6 +31,40 @@ func (s *Sidecar) runUpkeep(stop context.Context, wake func(queue string, in tim
 			_ = s.sendHealth.note(err)
 		}
 	}
+}
+
+// runRepairs puts back the records that no index points to. The search of all keys is costly in a large database,
+// so it is made only at the start and after an error.
+func (s *Sidecar) runRepairs(stop context.Context) {
+	var reported string
+	for search := true; ; {
+		err := s.repair(stop, search)
+		if err != nil && stop.Err() == nil && err.Error() != reported {
+			reported = err.Error()
+			s.log.Error("the schedule cannot be checked for retries that no index points to", zap.Error(err))
+		}
+		if err == nil {
+			reported = ""
+		}
+		search = err != nil
+		if !wait.For(stop, repairEvery) {
+			return
+		}
+	}
+}
+
+func (s *Sidecar) repair(ctx context.Context, search bool) error {
+	queues, err := s.schedule.Queues(ctx)
+	if err == nil && search {
+		var found []string
+		found, err = s.schedule.FindQueues(ctx)
+		queues = slices.Compact(slices.Sorted(slices.Values(append(queues, found...))))
+	}
+	restored, repairErr := s.schedule.Repair(ctx, queues...)
+	for queue, count := range restored {
+		s.log.Warn("retries that no index pointed to were put back", zap.String("queue", queue), zap.Int("retries", count))
+	}
+	return errors.Join(err, repairErr)
 }
 
 // upkeep finds what no message announces: a lease that a dead sidecar left, a clock that drifted,

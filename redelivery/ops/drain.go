@@ -75,6 +75,9 @@ func (d *draining) round(ctx context.Context) error {
 			d.lasting.problem(describeSetAside(outcome.SetAside, t.Source))
 		}
 	}
+	if err := d.repair(ctx); err != nil {
+		d.result.problem(fmt.Sprintf("The schedule could not be checked for retries that no index points to: %v.", err))
+	}
 	// A sidecar's claims end when it has sent them or, if it is dead, with their lease.
 	var stats []schedule.QueueStats
 	err = poll(ctx, 2*d.mover.Schedule.Lease(), func() (settled bool, err error) {
@@ -90,6 +93,9 @@ func (d *draining) round(ctx context.Context) error {
 		return !slices.ContainsFunc(stats, func(queue schedule.QueueStats) bool { return queue.Claimed > 0 }), err
 	})
 	for _, queue := range stats {
+		if queue.Err != nil {
+			d.result.problem(fmt.Sprintf("The schedule of %s cannot be read: %v.", queue.Queue, queue.Err))
+		}
 		if queue.Left.Count > 0 {
 			d.result.problem(fmt.Sprintf("A sidecar reports that %s in the intake of %s: %s. Stop the sidecars, then run this again.",
 				counted(queue.Left.Count, "stays", "stay"), queue.Queue, queue.Left.Reason))
@@ -99,6 +105,18 @@ func (d *draining) round(ctx context.Context) error {
 				counted(queue.Records(), "stays", "stay"), queue.Queue, queue.Quarantined, d.mover.Broker.Protocol()))
 		}
 	}
+	return err
+}
+
+// repair puts back the records that no index points to, so that they are drained too.
+func (d *draining) repair(ctx context.Context) (err error) {
+	queues := []string{d.request.Queue}
+	if d.request.Queue == "" {
+		if queues, err = d.mover.Schedule.FindQueues(ctx); err != nil {
+			return err
+		}
+	}
+	_, err = d.mover.Schedule.Repair(ctx, queues...)
 	return err
 }
 

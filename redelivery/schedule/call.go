@@ -22,8 +22,10 @@ const (
 //go:embed lua/*.lua
 var luaFiles embed.FS
 
-// loadScript puts the shared functions after the script's first line, which holds its flags.
-func loadScript(name string) *redis.Script {
+func loadScript(name string) *redis.Script { return redis.NewScript(scriptSource(name)) }
+
+// scriptSource puts the shared functions after the script's first line, which holds its flags.
+func scriptSource(name string) string {
 	read := func(name string) string {
 		text, err := luaFiles.ReadFile("lua/" + name + ".lua")
 		if err != nil {
@@ -32,7 +34,7 @@ func loadScript(name string) *redis.Script {
 		return string(text)
 	}
 	flags, body, _ := strings.Cut(read(name), "\n")
-	return redis.NewScript(flags + "\n" + read("shared") + body)
+	return flags + "\n" + read("shared") + body
 }
 
 // master is the server that holds this schedule, as far as the client knows.

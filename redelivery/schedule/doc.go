@@ -13,5 +13,7 @@
 // that dies leaves claimed records, which the first Claim after the lease's end takes over.
 //
 // Redis's clock decides everything. Every script may run twice, because a call is repeated when its reply is lost.
+// Every script may also stop at any command, because Redis rolls nothing back. That can cause a duplicate, but no loss.
+// Repair puts back the records whose index was lost in some other way.
 // A Schedule is safe for concurrent use.
 package schedule

@@ -36,6 +36,9 @@ func (r Record) appendTo(data []byte) []byte {
 
 // decodeRecord returns a record whose Message is part of data.
 func decodeRecord(data []byte) (Record, error) {
+	if len(data) == 0 {
+		return Record{}, fmt.Errorf("%w: only its id is left, so it was either sent already or deleted", ErrCorrupt)
+	}
 	if len(data) <= checksumLength {
 		return Record{}, fmt.Errorf("%w: only %d bytes", ErrCorrupt, len(data))
 	}

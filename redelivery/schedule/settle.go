@@ -39,7 +39,7 @@ func (s *Schedule) Return(ctx context.Context, batch *Batch, ids []ID, delay tim
 }
 
 // Quarantine sets unreadable records aside, whole. They are offered again in a minute, perhaps to a newer sidecar.
-// Records that were taken over are left alone.
+// Records that were taken over are left alone, and an id that has no record is dropped.
 func (s *Schedule) Quarantine(ctx context.Context, batch *Batch, ids []ID) error {
 	if len(ids) == 0 {
 		return nil

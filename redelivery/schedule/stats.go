@@ -25,16 +25,19 @@ type QueueStats struct {
 	Waiting     int
 	Claimed     int
 	Quarantined int
+	Orphaned    int       // records that no index points to, until Repair
 	NextDue     time.Time // zero if nothing waits
 	// OldestFailure is the earliest first failure of any record, or up to a minute before it. It is zero if there is none.
 	OldestFailure time.Time
 	Paused        bool
 	Held          bool
 	Left          Left
+	// Err says why the queue's keys cannot be read. The figures in Redis are then unknown.
+	Err error
 }
 
 // Records is how many records the queue has, in any state.
-func (q QueueStats) Records() int { return q.Waiting + q.Claimed + q.Quarantined }
+func (q QueueStats) Records() int { return q.Waiting + q.Claimed + q.Quarantined + q.Orphaned }
 
 // Queues lists, by name, the queues that ever had a record, a pause or a hold.
 func (s *Schedule) Queues(ctx context.Context) (queues []string, err error) {
@@ -48,12 +51,14 @@ func (s *Schedule) Queues(ctx context.Context) (queues []string, err error) {
 
 // Stats has the figures of the given queues in their order.
 // Given none, it has those of Queues and of any with messages left on the broker, by name.
+// A queue that cannot be read is an error if it was given, and otherwise only has an Err.
 func (s *Schedule) Stats(ctx context.Context, queues ...string) ([]QueueStats, error) {
 	left, err := s.readLeft(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if len(queues) == 0 {
+	named := len(queues) > 0
+	if !named {
 		if queues, err = s.Queues(ctx); err != nil {
 			return nil, err
 		}
@@ -69,13 +74,25 @@ func (s *Schedule) Stats(ctx context.Context, queues ...string) ([]QueueStats, e
 		}
 		now := r.time()
 		for _, queue := range step {
-			stats = append(stats, QueueStats{
-				Queue: queue, Now: now, Waiting: r.count(), Claimed: r.count(), Quarantined: r.count(),
-				NextDue: r.time(), OldestFailure: r.time(), Paused: r.flag(), Held: r.flag(), Left: left[queue],
-			})
+			one := readQueueStats(r)
+			if named && one.Err != nil {
+				return nil, one.Err
+			}
+			one.Queue, one.Now, one.Left = queue, now, left[queue]
+			stats = append(stats, one)
 		}
 	}
 	return stats, nil
+}
+
+func readQueueStats(r *reply) QueueStats {
+	if failure := r.text(); failure != "" {
+		return QueueStats{Err: explain(errors.New(failure))}
+	}
+	return QueueStats{
+		Waiting: r.count(), Claimed: r.count(), Quarantined: r.count(), Orphaned: r.count(),
+		NextDue: r.time(), OldestFailure: r.time(), Paused: r.flag(), Held: r.flag(),
+	}
 }
 
 // DueHistogram counts waiting records by how soon they are due. Count i is those after edge i-1 up to edge i, the

@@ -1,7 +1,10 @@
 package schedule
 
 import (
+	"cmp"
 	"context"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -12,6 +15,7 @@ const boundsKey = "bounds"
 
 // Tighten records the longest wait of each queue's policy. Where that has shrunk, it pulls in the records
 // beyond it, and returns their number. An unchanged policy leaves alone the longer waits that consumers asked for.
+// A damaged queue stops no other.
 func (s *Schedule) Tighten(ctx context.Context, longest map[string]time.Duration) (pulledIn map[string]int, err error) {
 	var before map[string]string
 	if err := s.onMaster(ctx, func(master *redis.Client) (err error) {
@@ -21,19 +25,21 @@ func (s *Schedule) Tighten(ctx context.Context, longest map[string]time.Duration
 		return nil, err
 	}
 	pulledIn, changed := map[string]int{}, map[string]string{}
-	for queue, bound := range longest {
+	failure := forEachQueue(slices.Collect(maps.Keys(longest)), func(queue string) (err error) {
+		bound := longest[queue]
 		if before[queue] == durationArg(bound) {
-			continue
+			return nil
 		}
-		changed[queue] = durationArg(bound)
 		if old := (reply{[]string{before[queue]}}); old.float() > milliseconds(bound) {
-			if pulledIn[queue], err = s.PullIn(ctx, queue, bound); err != nil {
-				return nil, err
-			}
+			pulledIn[queue], err = s.PullIn(ctx, queue, bound)
 		}
+		if err == nil {
+			changed[queue] = durationArg(bound)
+		}
+		return err
+	})
+	if len(changed) > 0 {
+		err = s.onMaster(ctx, func(master *redis.Client) error { return master.HSet(ctx, s.key(boundsKey), changed).Err() })
 	}
-	if len(changed) == 0 {
-		return pulledIn, nil
-	}
-	return pulledIn, s.onMaster(ctx, func(master *redis.Client) error { return master.HSet(ctx, s.key(boundsKey), changed).Err() })
+	return pulledIn, cmp.Or(failure, err)
 }

@@ -76,6 +76,22 @@ var faults = []fault{
 		hold(random, 500*time.Millisecond)
 		w.redis.Do("CONFIG", "SET", "maxmemory", "0")
 	}},
+	{"a key of the wrong type", func(w *world, random *rand.Rand) {
+		for _, kind := range []string{"records", pick(random, "due", "leases", "batches", "state", "age-counts")} {
+			mend := w.redis.Damage("{shop}:"+kind+":orders")
+			w.send("RETRY.orders", 100)
+			hold(random, 500*time.Millisecond)
+			mend()
+		}
+	}},
+	{"a command taken from the account", func(w *world, random *rand.Rand) {
+		for _, command := range []string{"sadd", pick(random, "hdel", "zrem", "zadd", "hset", "zremrangebyrank")} {
+			w.redis.Do("ACL", "SETUSER", "default", "-"+command)
+			w.send("RETRY.orders", 100)
+			hold(random, 500*time.Millisecond)
+			w.redis.Do("ACL", "SETUSER", "default", "+"+command)
+		}
+	}},
 	fullQueue("blocking"),
 	fullQueue("refusing"),
 	{"a corrupt and a future record", func(w *world, _ *rand.Rand) {

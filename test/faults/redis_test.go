@@ -65,3 +65,15 @@ func TestFailuresWaitOnTheBrokerWhileRedisIsFull(t *testing.T) {
 		}
 	}
 }
+
+func TestASidecarPutsBackRetriesThatNoIndexPointsTo(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "amqp")
+	sidecar := rig.StartSidecar(t, s.config("initial_delay: 5m"))
+	s.fail(20)
+	s.broker.AwaitCount(t, "RETRY."+s.queue, 0)
+	sidecar.Stop()
+	s.redis.Do("DEL", "{shop}:due:"+s.queue, "{shop}:queues", "{shop}:wake")
+	rig.StartSidecar(t, s.config("initial_delay: 50ms")).WaitForLog("were put back")
+	s.ledger.wantWhole(t, 0)
+}

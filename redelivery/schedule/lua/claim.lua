@@ -16,7 +16,7 @@ pull_in(q.quarantine, limit)
 pull_in(q.leases, math.ceil(now + math.max(ceiling, duration)))
 
 for _, expired in ipairs(call('ZRANGE', q.leases, '-inf', now, 'BYSCORE', 'LIMIT', 0, TAKEOVERS)) do
-  add_scored(q.due, read_batch(q, expired))
+  add_scored(q.due, still_stored(q, read_batch(q, expired)))
   write_batch(q, expired, {})
 end
 

@@ -2,8 +2,7 @@
 -- claimed -> nothing, for the ids ARGV[2..]. Returns whether all of them are gone.
 local q = queue(1)
 local state = read_state(q)
-local ids = take_owned(q, ARGV[1], 2)
-call_in_steps('HDEL', q.records, ids)
+local ids = take_owned(q, ARGV[1], 2, function(ids) call_in_steps('HDEL', q.records, ids) end)
 
 local per_minute = {}
 for _, id in ipairs(ids) do

@@ -137,14 +137,22 @@ local function write_batch(q, token, ids, scores)
   end
 end
 
--- Takes the ids ARGV[first..] out of the token's batch. Returns those that it held, and their scores.
-local function take_owned(q, token, first)
+local function count_claimed(q)
+  local claimed = 0
+  for _, packed in ipairs(call('HVALS', q.batches)) do claimed = claimed + #(cmsgpack.unpack(packed)) end
+  return claimed
+end
+
+-- Calls move with those of the ids ARGV[first..] that the token holds and with their scores.
+-- Then takes them out of its batch, and returns them.
+local function take_owned(q, token, first, move)
   local ids, scores = read_batch(q, token)
   local args, matching = ARGV, 0
   while matching < #ids and ids[matching + 1] == args[first + matching] do matching = matching + 1 end
   if matching == #ids then -- the usual case: the whole batch
+    move(ids, scores)
     write_batch(q, token, {})
-    return ids, scores
+    return ids
   end
 
   local named, taken, taken_scores, kept, kept_scores = {}, {}, {}, {}, {}
@@ -156,8 +164,9 @@ local function take_owned(q, token, first)
       kept[#kept + 1], kept_scores[#kept_scores + 1] = id, scores[i]
     end
   end
+  move(taken, taken_scores)
   write_batch(q, token, kept, kept_scores)
-  return taken, taken_scores
+  return taken
 end
 
 -- Adds ids to a sorted set, with a score each or one for all.
@@ -167,6 +176,15 @@ local function add_scored(key, ids, scores)
     scored[2 * i - 1], scored[2 * i] = type(scores) == 'table' and scores[i] or scores, id
   end
   call_in_steps('ZADD', key, scored)
+end
+
+-- A script that stopped half-way can leave an id in two indexes, one of which then outlives the record.
+local function still_stored(q, ids, scores)
+  local stored, stored_scores = {}, {}
+  for i, id in ipairs(ids) do
+    if call('HEXISTS', q.records, id) == 1 then stored[#stored + 1], stored_scores[#stored + 1] = id, scores[i] end
+  end
+  return stored, stored_scores
 end
 
 -- Loads the leading records that fit in max_bytes, and at least one. It asks for as many at a time as surely fit.
@@ -192,8 +210,8 @@ local function lease(q, token, duration, ids, scores, max_bytes)
   local records = load_records(q, ids, max_bytes)
   for i = #ids, #records + 1, -1 do ids[i], scores[i] = nil, nil end
   if #ids > 0 then
-    write_batch(q, token, ids, scores)
     call('ZADD', q.leases, math.ceil(now + duration), token)
+    write_batch(q, token, ids, scores)
   end
   return records
 end
@@ -213,5 +231,6 @@ local function repeated_reply(q, state, token, duration)
   local ids, scores = read_batch(q, token)
   if #ids == 0 then return nil end
   local records = lease(q, token, duration, ids, scores, math.huge)
+  call_in_steps('ZREM', q.due, ids) -- in case the first run stopped before it did
   return batch_reply(state, update_wake(q, state), ids, scores, records)
 end

@@ -1,14 +1,21 @@
 #!lua flags=no-writes
--- Returns the time, then the figures of each queue.
+-- Returns the time. Then for each queue: why it cannot be read, or '' and its figures.
+local function figures(q)
+  local state = read_state(q)
+  local waiting, claimed, quarantined = call('ZCARD', q.due), count_claimed(q), call('ZCARD', q.quarantine)
+  local orphaned = math.max(0, call('HLEN', q.records) - waiting - claimed - quarantined)
+  -- No figure needs these two, but their damage must show.
+  call('ZCARD', q.leases)
+  call('HLEN', q.age_counts)
+  return {
+    '', whole(waiting), whole(claimed), whole(quarantined), whole(orphaned),
+    micros(lowest(q.due)), micros(lowest(q.ages)), flag(state.paused), flag(state.held_until),
+  }
+end
+
 local reply = { micros(now) }
 for n = 1, queue_count() do
-  local q = queue(n)
-  local state = read_state(q)
-  local claimed = 0
-  for _, packed in ipairs(call('HVALS', q.batches)) do claimed = claimed + #(cmsgpack.unpack(packed)) end
-  for _, value in ipairs({
-    whole(call('ZCARD', q.due)), whole(claimed), whole(call('ZCARD', q.quarantine)),
-    micros(lowest(q.due)), micros(lowest(q.ages)), flag(state.paused), flag(state.held_until),
-  }) do reply[#reply + 1] = value end
+  local readable, result = pcall(figures, queue(n))
+  for _, value in ipairs(readable and result or { result }) do reply[#reply + 1] = value end
 end
 return reply
