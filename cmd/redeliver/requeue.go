@@ -26,7 +26,7 @@ It exits 1 if anything that should have moved has not, such as the messages that
   redeliver requeue orders --from dead --cause timeout --since 6h --rate 50
   redeliver requeue orders --from-queue ActiveMQ.DLQ --dry-run`,
 		Args: cobra.MatchAll(oneQueue, checkRequeueFlags),
-		RunE: withServers(flaggedTarget, func(cmd *cobra.Command, args []string, s servers) error {
+		RunE: withServers(withConsent(flaggedTarget), func(cmd *cobra.Command, args []string, s servers) error {
 			request.Queue, request.FromDead, request.Unattended = args[0], cmd.Flag("from").Value.String() == "dead", isUnattended(cmd)
 			return requeue(cmd, s, request)
 		}),
@@ -42,6 +42,7 @@ It exits 1 if anything that should have moved has not, such as the messages that
 	cmd.MarkFlagsMutuallyExclusive("from", "from-queue")
 	addFilterFlags(cmd, &request.Filter)
 	addTargetFlags(cmd)
+	addConsentFlag(cmd)
 	addConfirmFlags(cmd)
 	addJSONFlag(cmd)
 	return cmd

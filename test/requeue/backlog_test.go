@@ -21,7 +21,8 @@ func TestBacklogComesBackCleanAndInOrder(t *testing.T) {
 		dry := s.run(0, s.requeueArgs("--dry-run")...)
 		s.wantText(dry.Stdout, s.hold(), "nothing was changed")
 		want(s, "whether the plan states STOMP's limits", strings.Contains(dry.Stdout, "Over STOMP"), s.protocol == "stomp")
-		s.wantText(s.run(2, "requeue", s.queue, "--broker", s.broker.URL(s.protocol)).Stderr, "--yes")
+		unconfirmed := s.run(2, "requeue", s.queue, "--accept-stomp-limits", "--broker", s.broker.URL(s.protocol))
+		s.wantText(unconfirmed.Stderr, "--yes")
 		if first := s.judge.Browse(s, s.queue)[0]; first.ID != before.ID || first.Redelivered {
 			s.Fatalf("a plan alone touched %+v", first)
 		}

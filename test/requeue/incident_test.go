@@ -132,7 +132,8 @@ func TestHeldMessagesOnArtemis(t *testing.T) {
 		s.fill(s.queue, 0, 50, rig.Text(""))
 		sleepers := s.judge.Consume(s, rig.ConsumerOptions{Queue: s.queue, Kind: rig.CamelRollback, Threads: 3, Prefetch: 1, Down: true, CamelBackoff: time.Hour, Lean: true})
 		sleepers.Await(3)
-		s.wantText(s.run(1, "requeue", s.queue, "--yes", "--broker", s.broker.URL(s.protocol)).Stdout, "47 messages", "is unknown")
+		result := s.run(1, "requeue", s.queue, "--yes", "--accept-stomp-limits", "--broker", s.broker.URL(s.protocol))
+		s.wantText(result.Stdout, "47 messages", "is unknown")
 		want(s, "held", *s.requeue(1).Result.Held, 3)
 
 		want(s, "moved after a release", s.requeue(0, "--release-held", "--to", "sandbox."+s.queue).Result.Moved, 50)

@@ -62,6 +62,9 @@ func (s site) management() string {
 // args names the broker. Artemis gets management too, as it shows little without.
 func (s site) args(args ...string) []string {
 	args = append(args, "--broker", s.broker.URL(s.protocol), "--yes")
+	if args[0] == "requeue" && s.protocol == "stomp" {
+		args = append(args, "--accept-stomp-limits")
+	}
 	if s.broker.Kind == rig.Artemis {
 		args = append(args, s.management())
 	}
