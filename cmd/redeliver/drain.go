@@ -32,10 +32,11 @@ What the sidecar would not retry is dead-lettered. It exits 0 only when both are
 			request.Queue = args[0]
 			return oneQueue(cmd, args)
 		},
-		RunE: withServers(configuredTarget, func(cmd *cobra.Command, _ []string, s servers) error { return drain(cmd, s, request) }),
+		RunE: withServers(withConsent(configuredTarget), func(cmd *cobra.Command, _ []string, s servers) error { return drain(cmd, s, request) }),
 	}
 	cmd.Flags().BoolVar(&all, "all", false, "drain every queue")
 	cmd.Flags().BoolVar(&request.DeadLetter, "dead-letter", false, "dead-letter everything, and send nothing back")
+	addConsentFlag(cmd)
 	addConfirmFlags(cmd)
 	addJSONFlag(cmd)
 	return cmd
