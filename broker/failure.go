@@ -84,6 +84,8 @@ func artemisFailure(m *Message) Failure {
 		mark = annotation
 	}
 
+	m.FormerNumber = mark("ORIG_MESSAGE_ID")
+
 	const multicast = "0"
 	// A message that was sent to address::queue has all of that for its address.
 	address, _, _ := strings.Cut(mark("ORIG_ADDRESS"), "::")

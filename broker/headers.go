@@ -1,7 +1,9 @@
 package broker
 
 import (
+	"cmp"
 	"crypto/rand"
+	"crypto/sha256"
 	"fmt"
 	"math"
 	"strconv"
@@ -38,7 +40,7 @@ const maxCauseBytes = 2000
 // It keeps the OriginalMessageId that the message already has for that queue.
 func (m *Message) Restart(queue string) {
 	id := ""
-	if m.Properties.Get(OriginalQueue).Plain() == queue {
+	if m.hasHistoryIn(queue) {
 		id = m.Properties.Get(OriginalMessageID).Plain()
 	}
 	// On Artemis a route copies an id of ours to all that it sends on, so that one names no single message.
@@ -46,11 +48,32 @@ func (m *Message) Restart(queue string) {
 		id = m.ID
 	}
 	if id == "" {
-		id = NewID()
+		id = m.derivedID()
 	}
 	m.Properties.Delete(ownHeaders...)
 	m.Properties.Set(OriginalQueue, StringValue(queue))
 	m.Properties.Set(OriginalMessageID, StringValue(id))
+}
+
+// hasHistoryIn reports whether our headers tell of the message's time in queue. Camel forwards headers, so those that
+// name another queue do not. A consumer that builds its failure anew may copy RetryAttempt and leave out the queue.
+func (m *Message) hasHistoryIn(queue string) bool {
+	named := m.Properties.Get(OriginalQueue).Plain()
+	return named == queue || named == "" && m.Properties.Get(RetryAttempt).Present()
+}
+
+// derivedID is the same on each delivery of a message that Artemis has numbered. Without a number it is random:
+// content alone would give two equal orders one id, and a consumer would drop the second.
+func (m *Message) derivedID() string {
+	number := cmp.Or(m.Number, m.FormerNumber)
+	if number == "" {
+		return NewID()
+	}
+	// Numbers repeat between brokers, and a route may copy a former one.
+	hash := sha256.New()
+	fmt.Fprintln(hash, number, Millis(m.Timestamp))
+	hash.Write(m.Body.Data)
+	return fmt.Sprintf("%s%X", idPrefix, hash.Sum(nil)[:16])
 }
 
 // NewID returns a message id that no other message has.
@@ -62,10 +85,10 @@ func FitCause(cause string) string {
 	return strings.ToValidUTF8(strings.ReplaceAll(cause, "\x00", ""), "")
 }
 
-// RetriesIn counts the message's retries in queue. Camel forwards headers, so those of another queue count for nothing.
+// RetriesIn counts the message's retries in queue.
 func (m *Message) RetriesIn(queue string) (retries int, counted bool, err error) {
 	attempt := m.Properties.Get(RetryAttempt)
-	if !attempt.Present() || m.Properties.Get(OriginalQueue).Plain() != queue {
+	if !attempt.Present() || !m.hasHistoryIn(queue) {
 		return 0, false, nil
 	}
 	retries, err = strconv.Atoi(attempt.Plain())

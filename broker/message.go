@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -23,6 +24,8 @@ type Message struct {
 	Timestamp time.Time
 	// Number is Artemis's own for the delivered message, which only STOMP shows. It is not stored.
 	Number string
+	// FormerNumber is the one that it had before Artemis dead-lettered it. It is not stored.
+	FormerNumber string
 	// Expires is zero for a message that never does.
 	Expires       time.Time
 	Priority      uint8
@@ -45,6 +48,18 @@ func PlainID(id string) string {
 		id = strings.TrimPrefix(id, prefix)
 	}
 	return id
+}
+
+var uuid = regexp.MustCompile(`^[[:xdigit:]]{8}(-?[[:xdigit:]]{4}){3}-?[[:xdigit:]]{12}$`)
+
+// SameID reports whether two texts spell one id. A UUID may lack its dashes, and be in either case.
+func SameID(a, b string) bool {
+	a, b = PlainID(a), PlainID(b)
+	if a == b {
+		return a != ""
+	}
+	return strings.EqualFold(strings.ReplaceAll(a, "-", ""), strings.ReplaceAll(b, "-", "")) &&
+		uuid.MatchString(a) && uuid.MatchString(b)
 }
 
 // BodyKind is a JMS message type. The numbers are stored.

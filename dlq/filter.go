@@ -37,8 +37,7 @@ func (f Filter) Empty() bool {
 func (f Filter) Match(delivery *broker.Delivery) bool {
 	m, death := delivery.Message, DeathOf(delivery)
 	named := func(id string) bool {
-		id = broker.PlainID(id)
-		return id != "" && (id == broker.PlainID(m.ID) || id == broker.PlainID(m.Properties.Get(broker.OriginalMessageID).Plain()))
+		return broker.SameID(id, m.ID) || broker.SameID(id, m.Properties.Get(broker.OriginalMessageID).Plain())
 	}
 	return (f.Queue == "" || f.Queue == death.Queue) &&
 		(f.Since.IsZero() || !death.Time.Before(f.Since)) &&

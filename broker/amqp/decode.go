@@ -9,6 +9,8 @@ import (
 	"time"
 	"unicode/utf8"
 
+	goamqp "github.com/Azure/go-amqp"
+
 	"redeliver/broker"
 )
 
@@ -172,6 +174,8 @@ func readProperties(delivery *broker.Delivery, items []encoded) {
 	}
 }
 
+const codeUUID = 0x98
+
 // idText spells a message id of any of AMQP's four types.
 func idText(id encoded) string {
 	switch {
@@ -181,6 +185,8 @@ func idText(id encoded) string {
 		return strings.ToValidUTF8(string(id.content()), "?")
 	case id.is(codeUlong0, codeSmallUlng, codeUlong):
 		return strconv.FormatUint(id.unsigned(), 10)
+	case id.is(codeUUID):
+		return goamqp.UUID(id[1:]).String()
 	case id.content() != nil:
 		return hex.EncodeToString(id.content())
 	}
