@@ -85,7 +85,7 @@ func (r *run) consume(ctx context.Context, p pass) error {
 	prefetch := min(max(aheadBytes/max(p.largest, 1), 2), max(4*r.batchLimit(), minPrefetch))
 	consumer, err := r.Broker.Consume(ctx, broker.Subscription{
 		Queues: []string{r.Source}, Selector: p.selector, Exclusive: r.Exclusive, Origin: r.Origin, Prefetch: prefetch, TakesAll: p.takesAll,
-		Settles: true,
+		Epoch: r.Epoch, Settles: true,
 	})
 	if err != nil {
 		return err
@@ -112,8 +112,15 @@ func (r *run) consume(ctx context.Context, p pass) error {
 		if err := r.move(ctx, consumer, batch.moves); err != nil || batch.last {
 			return err
 		}
-		if bytes += batch.bytes; bytes > renewBytes && !p.takesAll && r.Broker.Transacts(r.flavor) {
-			return errRenew
+		bytes += batch.bytes
+		if bytes > renewBytes && r.Broker.Transacts(r.flavor) {
+			if !p.takesAll {
+				return errRenew
+			}
+			// With an Epoch these are acknowledged one by one too. The next round goes on.
+			if !r.Epoch.IsZero() {
+				return nil
+			}
 		}
 		// Timestamps cannot end a pass over messages that have none, but having caught up with them can.
 		if batch.backlog || p.expected > 0 || r.Closed {

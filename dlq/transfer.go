@@ -32,6 +32,10 @@ type Transfer struct {
 	WaitingSince time.Time
 	// Origin is the queue that Leave needs to recognise as a message's origin.
 	Origin string
+	// Epoch has Route told which deliveries are Newer, where the broker can say.
+	Epoch time.Time
+	// Prepare, if set, is called when Run starts, and never by a survey.
+	Prepare func(context.Context) error
 	// WorkQueue says that applications read the source. What stays there is never marked redelivered,
 	// even if that puts the messages behind it out of reach.
 	WorkQueue bool
@@ -83,6 +87,11 @@ func (t *Transfer) Run(ctx context.Context, survey *Survey) (Outcome, error) {
 func (r *run) run(ctx context.Context) (outcome Outcome, err error) {
 	if r.flavor, err = r.Broker.Connect(ctx); err != nil {
 		return outcome, err
+	}
+	if r.Prepare != nil {
+		if err := r.Prepare(ctx); err != nil {
+			return outcome, err
+		}
 	}
 	if r.first == nil {
 		if r.first, err = r.Glance(ctx); err != nil {

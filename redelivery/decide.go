@@ -17,6 +17,8 @@ const lateGrace = time.Second
 type Rules struct {
 	Layout policy.Layout
 	Queues *policy.Set
+	// FirstContents is what a shared intake on Artemis held at the first run. See LoadFirstContents.
+	FirstContents dlq.Contents
 }
 
 // Decision is what becomes of one failed message.
@@ -52,7 +54,7 @@ func (r Rules) Decide(delivery *broker.Delivery, now, firstRun time.Time) Decisi
 	case countErr != nil:
 		// Starting afresh could go on for ever, if the consumer spoils the count each time.
 		d.GiveUp, d.Cause = policy.NotRetryable, countErr.Error()
-	case r.Layout.SharedIntake != "" && d.Retries == 0 && !delivery.Newer && !sent.IsZero() && sent.Before(firstRun):
+	case d.Retries == 0 && r.predates(delivery, firstRun):
 		d.GiveUp = policy.Stale
 	default:
 		failure := policy.Failure{Retries: d.Retries, SinceFirstFailure: now.Sub(d.FirstFailure), RetryAfter: delivery.Failure.RetryAfter, Cause: d.Cause}
@@ -60,11 +62,23 @@ func (r Rules) Decide(delivery *broker.Delivery, now, firstRun time.Time) Decisi
 			failure.MessageAge = now.Sub(sent)
 		}
 		d.Verdict = queuePolicy.Decide(failure, nil)
+		if d.GiveUp == "" && d.outlasts(queuePolicy, now) {
+			d.Verdict = policy.Verdict{GiveUp: policy.Stuck}
+		}
 		if !expires.IsZero() {
 			d.Delay = min(d.Delay, expires.Sub(now))
 		}
 	}
 	return d
+}
+
+// predates reports whether a failure may have lain in a shared intake before the first run.
+func (r Rules) predates(delivery *broker.Delivery, firstRun time.Time) bool {
+	sent := delivery.Message.Timestamp
+	if r.Layout.SharedIntake == "" || sent.IsZero() || !sent.Before(firstRun) {
+		return false
+	}
+	return !delivery.Newer && !r.FirstContents.Precede(delivery.Message)
 }
 
 // origin names the one queue that a delivery may go back to.
@@ -94,6 +108,13 @@ func (d *Decision) readHistory(now time.Time) error {
 	}
 	d.Retries = retries
 	return err
+}
+
+// outlasts ends a message that came back with a count but no time of its first failure, and so would never reach
+// max_age. It has had its time once the policy's waits for that many retries can add up to it.
+func (d *Decision) outlasts(p *policy.Policy, now time.Time) bool {
+	undated := d.Retries > 0 && d.FirstFailure.Equal(now)
+	return undated && d.Retries >= p.ForCause(d.Cause).Ending().Longest.Retries
 }
 
 // Redelivery returns the message as its next retry.

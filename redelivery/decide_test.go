@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"redeliver/broker"
+	"redeliver/dlq"
 	"redeliver/redelivery/policy"
 )
 
@@ -50,6 +51,8 @@ func TestDecide(t *testing.T) {
 		"past max_age":          {headers: retried("1", 25*time.Hour), queue: "orders", reason: policy.Stuck},
 		"first failure to come": {headers: retried("1", -900*time.Hour), queue: "orders", delay: 2 * time.Second},
 		"another queue's count": {intake: "RETRY.mail.out", headers: retried("3", 25*time.Hour), queue: "mail.out", delay: time.Second},
+		"count alone":           {headers: []string{broker.RetryAttempt, "2"}, queue: "orders", delay: 4 * time.Second},
+		"last count alone":      {headers: []string{broker.RetryAttempt, "3"}, queue: "orders", reason: policy.Exhausted},
 		"negative count":        {headers: retried("-1", 0), queue: "orders", reason: policy.NotRetryable},
 		"unreadable count":      {headers: retried("two", 0), queue: "orders", reason: policy.NotRetryable},
 		"wait over the ceiling": {failure: broker.Failure{RetryAfter: 10 * time.Hour}, queue: "orders", delay: time.Hour},
@@ -110,5 +113,47 @@ func TestTheOriginalIDLastsWithinOneQueue(t *testing.T) {
 	forwarded := fail(second, "RETRY.mail.out", "ID:3")
 	if id, attempt := forwarded.Properties.Get(broker.OriginalMessageID), forwarded.Properties.Get(broker.RetryAttempt); id.Text != "ID:3" || attempt != broker.IntValue(1) {
 		t.Errorf("a forwarded message has id %v and attempt %v", id, attempt)
+	}
+}
+
+func TestACountAloneEndsAPolicyThatHasOnlyAnAge(t *testing.T) {
+	p := policy.Default()
+	p.Jitter, p.Delays = policy.JitterNone, []time.Duration{time.Minute}
+	p.MaxRetries, p.MaxAge = policy.Unlimited, 10*time.Minute
+	rules := Rules{Layout: policy.DefaultLayout, Queues: &policy.Set{}}
+	rules.Queues.Add("orders", &p)
+	for retries, want := range map[int]policy.Reason{9: "", 10: policy.Stuck} {
+		delivery := &broker.Delivery{Queue: "RETRY.orders", Message: &broker.Message{}}
+		delivery.Message.Properties.Set(broker.RetryAttempt, broker.IntValue(retries))
+		if got := rules.Decide(delivery, testNow, firstRun).GiveUp; got != want {
+			t.Errorf("after %d retries: got %q, want %q", retries, got, want)
+		}
+	}
+}
+
+func TestWhatReachedASharedIntakeAfterTheFirstRunIsNotStale(t *testing.T) {
+	listed, numbered := dlq.Contents{Listed: true, FormerNumbers: []string{"3", "5"}}, dlq.Contents{LastNumber: 20}
+	for name, c := range map[string]struct {
+		contents dlq.Contents
+		message  broker.Message
+		newer    bool
+		want     policy.Reason
+	}{
+		"Classic says newer": {newer: true},
+		"nothing is known":   {message: broker.Message{Number: "21", FormerNumber: "4"}, want: policy.Stale},
+		"it was empty":       {contents: dlq.Contents{Listed: true}, message: broker.Message{FormerNumber: "4"}},
+		"not listed":         {contents: listed, message: broker.Message{FormerNumber: "4"}},
+		"listed":             {contents: listed, message: broker.Message{FormerNumber: "5"}, want: policy.Stale},
+		"no former number":   {contents: listed, want: policy.Stale},
+		"a higher number":    {contents: numbered, message: broker.Message{Number: "100"}},
+		"a lower number":     {contents: numbered, message: broker.Message{Number: "9"}, want: policy.Stale},
+		"no number":          {contents: numbered, want: policy.Stale},
+	} {
+		rules := testRules("DLQ")
+		rules.FirstContents, c.message.Timestamp = c.contents, firstRun.Add(-time.Minute)
+		delivery := &broker.Delivery{Message: &c.message, Newer: c.newer, Failure: broker.Failure{Origin: "orders"}}
+		if got := rules.Decide(delivery, testNow, firstRun).GiveUp; got != c.want {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
 	}
 }

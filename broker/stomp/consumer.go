@@ -40,6 +40,8 @@ type consumer struct {
 	inbox    *broker.Inbox
 	pager    broker.Pager
 	wanted   broker.Subscription
+	// skipsHidden leaves out Classic's subscription for the messages that STOMP would misreport.
+	skipsHidden bool
 	// ackedThrough is the newest handle of a TakesAll consumer's last transaction.
 	ackedThrough uint64
 	// unacked counts what Next handed out, and room what the subscriptions may have out.
@@ -69,6 +71,9 @@ func (p *Protocol) NewConsumer(ctx context.Context, link broker.Link, wanted bro
 	}
 	wanted.Prefetch = cmp.Or(wanted.Prefetch, defaultPrefetch)
 	c := &consumer{conn: conn, protocol: p, wanted: wanted, inbox: broker.NewInbox(), subscriptions: map[string]subscription{}, acks: map[uint64]pendingAck{}}
+	// Only one subscription can be exclusive, or be acknowledged with one frame. An epoch takes two.
+	c.skipsHidden = wanted.TakesAll || wanted.Exclusive
+	c.wanted.TakesAll = wanted.TakesAll && wanted.Epoch.IsZero()
 	frames := c.subscribeAll()
 	context.AfterFunc(c.life, c.ended)
 	go c.read(c.inbox.WaitForRoom, c.receive)
@@ -101,8 +106,7 @@ func (c *consumer) subscribeAll() (frames []*frame) {
 				c.subscribe(subscription{queue: queue}, "NOT ("+artemisHiddenSelector+")"))
 			continue
 		}
-		// Only one subscription can be exclusive, or be acknowledged with one frame.
-		if !c.wanted.TakesAll && !c.wanted.Exclusive {
+		if !c.skipsHidden {
 			frames = append(frames, c.subscribe(subscription{queue: queue, problem: errHidden}, hiddenSelector))
 		}
 		whole, older := "NOT ("+hiddenSelector+")", ""

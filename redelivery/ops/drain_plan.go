@@ -146,7 +146,14 @@ func (p *DrainPlan) emptying(intake string, firstRun time.Time) *dlq.Transfer {
 		now := time.Now()
 		return p.route(p.rules.Decide(delivery, now, firstRun), now)
 	}}
-	if p.request.Queue != "" && p.rules.Layout.SharedIntake != "" {
+	if p.rules.Layout.SharedIntake == "" {
+		return t
+	}
+	t.Epoch = firstRun
+	t.Prepare = func(ctx context.Context) error {
+		return p.rules.LoadFirstContents(ctx, p.mover.Reader, p.mover.Schedule)
+	}
+	if p.request.Queue != "" {
 		t.Leave = func(delivery *broker.Delivery) string {
 			if p.rules.Decide(delivery, time.Now(), firstRun).Queue != p.request.Queue {
 				return leftOtherQueue

@@ -1,0 +1,31 @@
+package schedule
+
+import (
+	"context"
+	"errors"
+
+	"github.com/redis/go-redis/v9"
+)
+
+// firstContentsKey is a hash with a field for each shared intake. It needs no durability: a later look at an intake
+// still finds all that remains of its first contents.
+const firstContentsKey = "first-contents"
+
+// FirstContents returns what was recorded of an intake, or "".
+func (s *Schedule) FirstContents(ctx context.Context, intake string) (record string, err error) {
+	err = s.onMaster(ctx, func(master *redis.Client) (err error) {
+		record, err = master.HGet(ctx, s.key(firstContentsKey), intake).Result()
+		if errors.Is(err, redis.Nil) {
+			return nil
+		}
+		return err
+	})
+	return record, err
+}
+
+// RecordFirstContents keeps an intake's record, unless it has one already.
+func (s *Schedule) RecordFirstContents(ctx context.Context, intake, record string) error {
+	return s.onMaster(ctx, func(master *redis.Client) error {
+		return master.HSetNX(ctx, s.key(firstContentsKey), intake, record).Err()
+	})
+}
