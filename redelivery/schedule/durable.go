@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -122,18 +123,30 @@ func (w waits) ask(ctx context.Context, pipe redis.Pipeliner) (confirmed func() 
 	return func() error {
 		if w.disk {
 			if counts, err := disk.Int64Slice(); err != nil {
-				return err
+				return explainWait(err, "WAITAOF", "`redis.durability: replica` and give it a replica")
 			} else if len(counts) == 0 || counts[0] < 1 {
-				return fmt.Errorf("the write did not reach the disk within %s", waitTimeout)
+				return fmt.Errorf("the write did not reach the disk within %s; is `appendfsync always` set?", waitTimeout)
 			}
 		}
 		if w.replica {
 			if count, err := replica.Int64(); err != nil {
-				return err
+				return explainWait(err, "WAIT", "`redis.durability: none` to accept that a failover loses messages")
 			} else if count < 1 {
 				return fmt.Errorf("no replica confirmed the write within %s", waitTimeout)
 			}
 		}
 		return nil
+	}
+}
+
+// explainWait tells a server that cannot wait from one that is away. The pipeline has shown it to be the master.
+func explainWait(err error, command, instead string) error {
+	if !strings.HasPrefix(err.Error(), "ERR ") {
+		return err
+	}
+	answer, _, _ := strings.Cut(err.Error(), echoedArguments)
+	return &UnsafeError{
+		Problem: fmt.Sprintf("no write can be confirmed, as %s answers %q", command, answer),
+		Fix:     "use a Redis that has " + command + ", or set " + instead,
 	}
 }

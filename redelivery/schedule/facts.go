@@ -68,6 +68,9 @@ func (a factAnswers) facts(options Options) (facts, error) {
 
 func (s *Schedule) readFacts(ctx context.Context, master *redis.Client) (facts, error) {
 	pipe := master.Pipeline()
+	// A write that changes nothing. If a pipeline's first answer is READONLY the client drops the connection,
+	// which would otherwise stay on a demoted node after the address has moved to the new master.
+	pipe.HDel(ctx, s.key(leftKey), "")
 	answers := s.askFacts(ctx, pipe)
 	if err := exec(ctx, pipe); err != nil {
 		return facts{}, err

@@ -27,34 +27,57 @@ type Check struct {
 	Fix    string
 }
 
-// Inspect lists what decides whether Redis keeps the schedule. It writes nothing.
-// The error is ErrCredentials, or any other if Redis is away.
+const (
+	memoryCheck    = "memory"
+	restoreCommand = "remove its `rename-command` from redis.conf, or use a Redis that has it"
+)
+
+// Inspect lists what decides whether Redis keeps the schedule, and proves it with a record of its own, which it
+// deletes again. The error is ErrCredentials, or any other if Redis is away.
 func (s *Schedule) Inspect(ctx context.Context) (checks []Check, err error) {
 	err = s.onMaster(ctx, func(master *redis.Client) error {
 		found, err := s.readFacts(ctx, master)
-		if err != nil {
-			return err
+		if err == nil {
+			checks = found.checks()
 		}
-		checks = found.checks()
-		if verdict(checks) != nil {
-			return nil
-		}
-		// These show an account that lacks the keys or the channel.
-		if err := master.Exists(ctx, s.key(wakeKey)).Err(); err != nil {
-			return err
-		}
-		return master.Publish(ctx, s.key(wakeKey), "").Err()
+		return err
 	})
-	return checks, err
+	if verdict(checks) != nil {
+		return checks, nil
+	}
+	if err == nil {
+		err = s.checkRights(ctx)
+	}
+	if err == nil {
+		err = s.roundTrip(ctx)
+	}
+	check := Check{Name: "round trip", Status: Failed}
+	var unsafe *UnsafeError
+	switch {
+	case err == nil:
+		check.Status, check.Detail = OK, "stored a record, claimed it and finished it"
+	case errors.Is(err, ErrFull):
+		check.Name, check.Detail = memoryCheck, "Redis is at maxmemory, so new failures wait on the broker"
+		check.Fix = "raise `maxmemory`, or let `run` release the retries that wait"
+	case errors.As(err, &unsafe):
+		check.Detail, check.Fix = unsafe.Problem, unsafe.Fix
+	case strings.Contains(err.Error(), "ERR unknown command"):
+		check.Detail, check.Fix = err.Error(), restoreCommand
+	default:
+		return checks, err
+	}
+	return append(checks, check), nil
 }
 
 // Verify returns an *UnsafeError if any check of Inspect fails, and otherwise Inspect's error.
 // A Sentinel or Cluster master that only lacks a replica counts as away.
+// A full Redis passes, since only a running sidecar can empty it.
 func (s *Schedule) Verify(ctx context.Context) error {
 	checks, err := s.Inspect(ctx)
 	if err != nil {
 		return err
 	}
+	checks = slices.DeleteFunc(checks, func(check Check) bool { return check.Name == memoryCheck })
 	// A group's replica may only be restarting, as after a failover.
 	others := slices.DeleteFunc(slices.Clone(checks), func(check Check) bool { return check.Name == "replica" })
 	if err = verdict(checks); err != nil && s.options.Mode != Single && verdict(others) == nil {
@@ -136,8 +159,11 @@ func (f facts) checkEviction() Check {
 func (f facts) checkAppendOnly() Check {
 	const fix = "set `appendonly yes` in redis.conf (or, for a managed Redis with a replica, `redis.durability: replica`)"
 	switch {
+	case f.info["aof_enabled"] == "" && f.hasWaitAOF():
+		return passed("WAITAOF confirms that appendonly is on")
 	case f.info["aof_enabled"] == "":
-		return Check{Status: NotChecked, Detail: "the server does not show whether appendonly is on", Fix: fix}
+		return failed("the server does not show whether appendonly is on",
+			"use Redis 7.2 or later, or set `redis.durability: replica`")
 	case f.info["aof_enabled"] != "1":
 		return failed("appendonly is off, so a crash loses waiting messages", fix)
 	default:
@@ -151,7 +177,8 @@ func (f facts) checkFsync() Check {
 	case policy == "" && f.hasWaitAOF():
 		return passed("WAITAOF confirms each write")
 	case policy == "":
-		return Check{Status: NotChecked, Detail: "CONFIG is blocked, so appendfsync cannot be seen", Fix: fix}
+		return failed("CONFIG is blocked and this Redis has no WAITAOF, so nothing shows that a write is on disk",
+			"allow CONFIG GET (`+config|get`), use Redis 7.2 or later, or set `redis.durability: replica`")
 	case policy == "no" || policy != "always" && !f.hasWaitAOF():
 		return failed("with appendfsync "+policy+" this Redis confirms writes that are not yet on disk", fix)
 	case f.config["no-appendfsync-on-rewrite"] == "yes":

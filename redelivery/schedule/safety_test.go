@@ -62,19 +62,6 @@ func TestSetUps(t *testing.T) {
 	}
 }
 
-func TestBlockedConfigIsNotChecked(t *testing.T) {
-	f := start(t, rig.RedisSettings(`rename-command CONFIG ""`))
-	checks, err := f.Inspect(t.Context())
-	check(t, err)
-	statuses := map[string]Status{}
-	for _, c := range checks {
-		statuses[c.Name] = c.Status
-	}
-	fsync := map[bool]Status{false: NotChecked, true: OK}[f.hasWaitAOF()]
-	equal(t, "checks", statuses, map[string]Status{"version": OK, "eviction": OK, "append-only file": OK, "fsync": fsync})
-	check(t, f.tryStore())
-}
-
 func TestRedisThatTurnsUnsafeFailsStoresWithoutPilingUpCopies(t *testing.T) {
 	f := start(t)
 	f.add(0, "a")
