@@ -62,7 +62,8 @@ func (s *Sidecar) repair(ctx context.Context, search bool) error {
 	}
 	restored, repairErr := s.schedule.Repair(ctx, queues...)
 	for queue, count := range restored {
-		s.log.Warn("retries that no index pointed to were put back", zap.String("queue", queue), zap.Int("retries", count))
+		s.log.Warn("retries that no index pointed to were put back",
+			zap.String("queue", queue), zap.Int("retries", count))
 	}
 	return errors.Join(err, repairErr)
 }

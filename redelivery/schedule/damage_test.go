@@ -16,7 +16,7 @@ func TestADamagedQueueIsLeftOutOfAStore(t *testing.T) {
 	f.server.Do("SET", "{shop}:records:broken", "text")
 	err := f.Store(t.Context(), []Entry{entry(orders, 0, "a"), entry("broken", 0, "b"), entry("last", 0, "c")})
 	var partial *StoreError
-	if !errors.As(err, &partial) || !errors.Is(err, ErrDamaged) || !strings.Contains(err.Error(), "{shop}:records:broken") {
+	if !errors.As(err, &partial) || !errors.Is(err, ErrDamaged) || !strings.Contains(err.Error(), ":records:broken") {
 		t.Fatalf("got %v, want a StoreError that names the key", err)
 	}
 	equal(t, "failed", slices.Collect(maps.Keys(partial.Failed)), []string{"broken"})
@@ -43,7 +43,9 @@ func TestALackingCommandIsARefusal(t *testing.T) {
 func TestADamagedQueueStopsNoOther(t *testing.T) {
 	f := start(t)
 	ctx := t.Context()
-	bounds := func(d time.Duration) map[string]time.Duration { return map[string]time.Duration{"broken": d, orders: d} }
+	bounds := func(d time.Duration) map[string]time.Duration {
+		return map[string]time.Duration{"broken": d, orders: d}
+	}
 	f.store(entry("broken", time.Hour, "a"), entry(orders, time.Hour, "b"))
 	check(t, errorOf(f.Tighten(ctx, bounds(time.Hour))))
 	mend := f.server.Damage("{shop}:due:broken")

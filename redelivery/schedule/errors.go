@@ -40,7 +40,8 @@ func isUnsafe(err error) bool {
 var refusedInScript = regexp.MustCompile(`ERR (The user executing the script can't|ACL failure in script)`)
 
 func isRefusal(err error) bool {
-	return redis.IsAuthError(err) || redis.IsPermissionError(err) || err != nil && refusedInScript.MatchString(err.Error())
+	inScript := err != nil && refusedInScript.MatchString(err.Error())
+	return inScript || redis.IsAuthError(err) || redis.IsPermissionError(err)
 }
 
 func isDamage(err error) bool { return strings.Contains(err.Error(), "WRONGTYPE ") }

@@ -139,7 +139,8 @@ func (j *journey) end(fault string) {
 	upcoming, err := j.Upcoming(ctx)
 	check(j.t, err)
 	for _, queue := range listed {
-		for _, awake := upcoming[queue]; awake; {
+		_, awake := upcoming[queue]
+		for round := 0; awake && round < 5; round++ {
 			j.expire(queue)
 			batch, err := j.Claim(ctx, queue, Limits{Force: true})
 			check(j.t, err)

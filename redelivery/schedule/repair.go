@@ -22,8 +22,8 @@ func (s *Schedule) FindQueues(ctx context.Context) (queues []string, err error) 
 	pattern := globCharacter.ReplaceAllString(prefix, `\$0`) + "*"
 	err = s.onMaster(ctx, func(master *redis.Client) error {
 		keys := master.Scan(ctx, 0, pattern, keysPerStep).Iterator()
-		for keys.Next(ctx) {
-			queues = append(queues, strings.TrimPrefix(keys.Val(), prefix))
+		for key := range keys.Vals(ctx) {
+			queues = append(queues, strings.TrimPrefix(key, prefix))
 		}
 		return keys.Err()
 	})

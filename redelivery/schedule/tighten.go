@@ -39,7 +39,9 @@ func (s *Schedule) Tighten(ctx context.Context, longest map[string]time.Duration
 		return err
 	})
 	if len(changed) > 0 {
-		err = s.onMaster(ctx, func(master *redis.Client) error { return master.HSet(ctx, s.key(boundsKey), changed).Err() })
+		err = s.onMaster(ctx, func(master *redis.Client) error {
+			return master.HSet(ctx, s.key(boundsKey), changed).Err()
+		})
 	}
 	return pulledIn, cmp.Or(failure, err)
 }

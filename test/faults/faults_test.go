@@ -78,7 +78,7 @@ var faults = []fault{
 	}},
 	{"a key of the wrong type", func(w *world, random *rand.Rand) {
 		for _, kind := range []string{"records", pick(random, "due", "leases", "batches", "state", "age-counts")} {
-			mend := w.redis.Damage("{shop}:"+kind+":orders")
+			mend := w.redis.Damage("{shop}:" + kind + ":orders")
 			w.send("RETRY.orders", 100)
 			hold(random, 500*time.Millisecond)
 			mend()
