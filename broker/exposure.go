@@ -25,10 +25,11 @@ func (c *Client) CheckKept(ctx context.Context, queue string) error {
 		address, _, _ := strings.Cut(queue, "::")
 		if !IsQualified(queue) {
 			// A queue that does not exist has nothing to lose.
-			var err error
-			if address, _, err = g.attribute(ctx, queue, "address"); err != nil || address == "" {
+			state, err := g.queue(ctx, queue)
+			if err != nil || !state.exists() {
 				return err
 			}
+			address = state.Address
 		}
 		settings, err := g.settings(ctx, address)
 		if err != nil {
@@ -37,7 +38,7 @@ func (c *Client) CheckKept(ctx context.Context, queue string) error {
 		if settings.DeadLetterAddress == "" {
 			return &ExposedError{queue, errors.New("it has no dead-letter-address")}
 		}
-		bound, _, err := g.call(ctx, "broker", "listBindingsForAddress", settings.DeadLetterAddress)
+		bound, err := g.text(ctx, "broker", "listBindingsForAddress", jsonText(settings.DeadLetterAddress))
 		if err == nil && bound == "" && !settings.AutoCreateDeadLetterResources {
 			return &ExposedError{queue, fmt.Errorf("its dead-letter address %s has no queue", settings.DeadLetterAddress)}
 		}

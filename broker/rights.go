@@ -3,6 +3,7 @@ package broker
 import (
 	"context"
 	"errors"
+	"strings"
 )
 
 // ErrNotTold means that the broker is Classic, or that the account may not ask Artemis about itself.
@@ -31,6 +32,14 @@ var errUnguarded = &UnsafeError{
 	Problem: "Artemis confirms and then drops a send to a queue that is gone or full, and redeliver cannot ask it first: " + ErrNotTold.Error(),
 	Fix: "Give the account the role redeliver. In broker.xml, add <uuid-namespace>uuid</uuid-namespace> to <core>, and this to <security-settings>.\n" +
 		"Each entry replaces any wider match, so add the other roles that manage the broker or use temporary queues.\n" + RightsToAsk,
+}
+
+// IsDenial reports whether NewGuard failed for want of a right, and not because the broker was slow or unwell.
+func IsDenial(err error) bool {
+	if failed, is := errors.AsType[*operationError](err); is {
+		return strings.Contains(failed.reason, "does not have permission")
+	}
+	return errors.As(err, new(*RefusedError))
 }
 
 // Guarded is a Sender that has a Guard, if its broker is Artemis and lets it ask.

@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 )
@@ -16,14 +17,28 @@ type AddressSettings struct {
 	PageFullMessagePolicy         string
 	DiskFullMessagePolicy         string
 	AutoCreateQueues              bool
-	SendToDLAOnNoRoute            bool
+	DefaultPurgeOnNoConsumers     bool
+	DefaultLastValueQueue         bool
+	DefaultLastValueKey           string
+	ManagementBrowsePageSize      int
 }
 
-// ParseAddressSettings reads Artemis's JSON, which leaves out what was never set.
-func ParseAddressSettings(text string) (AddressSettings, error) {
-	settings := AddressSettings{MaxDeliveryAttempts: 10, ExpiryDelay: -1, MaxExpiryDelay: -1, AutoCreateQueues: true}
-	err := json.Unmarshal([]byte(text), &settings)
-	return settings, err
+// UnmarshalJSON reads Artemis's JSON, which leaves out what was never set.
+func (s *AddressSettings) UnmarshalJSON(data []byte) error {
+	type fields AddressSettings
+	read := struct {
+		fields
+		// These are the names before Artemis 2.32.
+		DLA            string
+		LastValueQueue bool
+	}{fields: fields{
+		MaxDeliveryAttempts: 10, ExpiryDelay: -1, MaxExpiryDelay: -1, AutoCreateQueues: true, ManagementBrowsePageSize: 200,
+	}}
+	err := json.Unmarshal(data, &read)
+	*s = AddressSettings(read.fields)
+	s.DeadLetterAddress = cmp.Or(s.DeadLetterAddress, read.DLA)
+	s.DefaultLastValueQueue = s.DefaultLastValueQueue || read.LastValueQueue
+	return err
 }
 
 // Drops reports whether the address, once it or the disk is full, confirms a send and keeps nothing.

@@ -13,7 +13,8 @@ import (
 	"redeliver/broker"
 )
 
-// payloadOf writes a message's sections for a durable send to queue.
+// payloadOf writes a message's sections for a durable send to queue. One with no expiry may be given a zero now,
+// and then has no timestamp.
 func payloadOf(flavor broker.Flavor, queue string, m *broker.Message, now time.Time) ([]byte, error) {
 	if err := carries(flavor, m); err != nil {
 		return nil, err
@@ -98,9 +99,11 @@ func propertyFields(flavor broker.Flavor, queue string, m *broker.Message, now t
 			return nil, fmt.Errorf("a header: %w", err)
 		}
 	}
-	fields[propertyCreation] = fixed(codeTimestamp, uint64(now.UnixMilli()), 8)
+	if !now.IsZero() {
+		fields[propertyCreation] = timestamp(now)
+	}
 	if !m.Expires.IsZero() {
-		fields[propertyExpiry] = fixed(codeTimestamp, uint64(m.Expires.UnixMilli()), 8)
+		fields[propertyExpiry] = timestamp(m.Expires)
 	}
 	if m.GroupSequence.Present() {
 		sequence, err := strconv.ParseInt(m.GroupSequence.Text, 10, 32)
@@ -111,6 +114,8 @@ func propertyFields(flavor broker.Flavor, queue string, m *broker.Message, now t
 	}
 	return fields, nil
 }
+
+func timestamp(t time.Time) encoded { return fixed(codeTimestamp, uint64(t.UnixMilli()), 8) }
 
 // address keeps Classic from reading a prefix in the name. Artemis is told by the link's capability.
 func address(flavor broker.Flavor, queue string) string {

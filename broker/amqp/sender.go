@@ -18,6 +18,8 @@ type sender struct {
 	*conn
 	links map[string]*goamqp.Sender
 	guard *broker.Guard
+	// addsExpiry is the result of broker.ProbeExpiry.
+	addsExpiry bool
 	// coordinator is attached when first needed.
 	coordinator *goamqp.Sender
 }
@@ -31,9 +33,11 @@ func (Protocol) NewSender(ctx context.Context, link broker.Link) (broker.Sender,
 	}
 	s := &sender{conn: c, links: map[string]*goamqp.Sender{}}
 	if c.flavor == broker.Classic {
-		err = c.checkTransformer(ctx)
-	} else if err = s.startGuard(ctx); err != nil && c.Alive() && ctx.Err() == nil {
-		// This account may not ask.
+		s.addsExpiry, err = broker.ProbeExpiry(func(timestamped bool) (*broker.Message, error) {
+			return c.probe(ctx, timestamped)
+		})
+	} else if err = s.startGuard(ctx); broker.IsDenial(refusal(broker.ManagementAddress, err)) {
+		// An account that may not ask gets a sender with no guard, which the Client refuses.
 		err = nil
 	}
 	if err != nil {
@@ -73,10 +77,13 @@ func (s *sender) Batches() bool { return s.flavor == broker.Artemis }
 
 func (s *sender) Send(ctx context.Context, queue string, messages []*broker.Message, inOrder bool) []error {
 	defer context.AfterFunc(ctx, s.abort)()
+	return s.guard.Send(ctx, queue, messages, func(_ string, kept []*broker.Message) []error {
+		return s.send(ctx, queue, kept, inOrder)
+	})
+}
+
+func (s *sender) send(ctx context.Context, queue string, messages []*broker.Message, inOrder bool) []error {
 	results := make([]error, len(messages))
-	if _, err := s.guard.Check(ctx, queue); err != nil {
-		return broker.FailUnanswered(results, err)
-	}
 	link, err := s.link(ctx, queue)
 	if err != nil {
 		return broker.FailUnanswered(results, refusal(queue, err))
@@ -109,7 +116,11 @@ func (s *sender) transfer(ctx context.Context, link *goamqp.Sender, queue string
 	uncork := s.wire.cork()
 	now := time.Now()
 	for i, message := range messages {
-		payload, err := payloadOf(s.flavor, queue, message, now)
+		sent := now
+		if s.addsExpiry && message.MustNotExpire() {
+			sent = time.Time{}
+		}
+		payload, err := payloadOf(s.flavor, queue, message, sent)
 		if err != nil {
 			results[i] = &broker.UncarriableError{Why: err}
 		} else if receipts[i], err = link.SendWithReceipt(context.WithoutCancel(ctx), dressed(payload), nil); err != nil {

@@ -2,7 +2,8 @@ package amqp
 
 import (
 	"context"
-	"fmt"
+	"slices"
+	"time"
 
 	"redeliver/broker"
 )
@@ -14,17 +15,23 @@ var errNativeTransformer = &broker.UnsafeError{
 Where that cannot be changed, use a stomp:// URL.`,
 }
 
-// checkTransformer sends a message with no address to a temporary queue. The jms transformer
+// probe sends a message with no address to a temporary queue. The jms transformer
 // rebuilds it, address included; the others hand back the bytes they were given.
-func (c *conn) checkTransformer(ctx context.Context) error {
-	returned, err := c.echo(ctx, append(appendDescriptor(nil, sectionValue), variable(codeString32, "probe")...))
+func (c *conn) probe(ctx context.Context, timestamped bool) (*broker.Message, error) {
+	fields := slices.Repeat([]encoded{null}, propertyCount)
+	if timestamped {
+		fields[propertyCreation] = timestamp(time.Now())
+	}
+	payload := appendCompound(nil, sectionProperties, codeList32, fields...)
+	returned, err := c.echo(ctx, append(appendDescriptor(payload, sectionValue), variable(codeString32, "probe")...))
 	if err != nil {
-		return fmt.Errorf("cannot tell which AMQP transformer the broker uses: %w", refusal("a temporary queue", err))
+		return nil, refusal("a temporary queue", err)
 	}
-	if deliveryOf(c.flavor, returned).Queue == "" {
-		return errNativeTransformer
+	delivery := deliveryOf(c.flavor, returned)
+	if delivery.Queue == "" {
+		return nil, errNativeTransformer
 	}
-	return nil
+	return delivery.Message, nil
 }
 
 func (c *conn) echo(ctx context.Context, payload []byte) ([]byte, error) {

@@ -28,10 +28,9 @@ type Queue struct {
 	BrowseLimit int
 	// Cached is Classic's useCache.
 	Cached bool
-	// Address, Multicast and Filter are Artemis's.
-	Address   string
-	Multicast bool
-	Filter    string
+	// The rest are Artemis's.
+	Address, Filter                         string
+	Multicast, Disabled, PurgeOnNoConsumers bool
 
 	bean string
 }
@@ -45,6 +44,7 @@ type queueAttributes struct {
 
 	MessageCount, DeliveringCount, MessagesAdded, MessagesAcknowledged, MessagesKilled int
 	Address, RoutingType, Filter                                                       string
+	Enabled, PurgeOnNoConsumers                                                        bool
 }
 
 var (
@@ -83,6 +83,7 @@ func (s *server) queues(ctx context.Context, inBean string) (map[string]Queue, e
 	if s.flavor == broker.Artemis {
 		pattern = s.bean + ",component=addresses,address=*,subcomponent=queues,routing-type=*,queue=" + inBean
 		names = []string{"MessageCount", "DeliveringCount", "MessagesAdded", "MessagesAcknowledged", "MessagesKilled", "Address", "RoutingType", "Filter"}
+		names = append(names, "Enabled", "PurgeOnNoConsumers")
 	}
 	found, err := read[queueAttributes](ctx, s, pattern, append(names, "Name", "ConsumerCount", "Paused")...)
 	queues := make(map[string]Queue, len(found))
@@ -92,6 +93,7 @@ func (s *server) queues(ctx context.Context, inBean string) (map[string]Queue, e
 			Enqueued: a.EnqueueCount + a.MessagesAdded, Dequeued: a.DequeueCount + a.MessagesAcknowledged + a.MessagesKilled,
 			Killed: a.MessagesKilled, Consumers: a.ConsumerCount, Paused: a.Paused, BrowseLimit: a.MaxBrowsePageSize, Cached: a.UseCache,
 			Address: a.Address, Multicast: a.RoutingType == "MULTICAST", Filter: a.Filter, bean: bean,
+			Disabled: s.flavor == broker.Artemis && !a.Enabled, PurgeOnNoConsumers: a.PurgeOnNoConsumers,
 		}
 	}
 	return queues, err
@@ -109,10 +111,6 @@ func (c *Client) AddressSettings(ctx context.Context, address string) (broker.Ad
 		if s.flavor != broker.Artemis {
 			return none, errors.New("only Artemis has address settings")
 		}
-		text, err := exec[string](ctx, s, s.bean, "getAddressSettingsAsJSON(java.lang.String)", address)
-		if err != nil {
-			return none, err
-		}
-		return broker.ParseAddressSettings(text)
+		return execJSON[broker.AddressSettings](ctx, s, s.bean, "getAddressSettingsAsJSON(java.lang.String)", address)
 	})
 }

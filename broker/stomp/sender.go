@@ -2,7 +2,6 @@ package stomp
 
 import (
 	"context"
-	"errors"
 
 	"redeliver/broker"
 )
@@ -14,6 +13,8 @@ type sender struct {
 	*conn
 	guard   *broker.Guard
 	answers chan *frame
+	// addsExpiry is the result of broker.ProbeExpiry.
+	addsExpiry bool
 }
 
 // NewSender implements broker.Protocol.
@@ -29,16 +30,34 @@ func (*Protocol) NewSender(ctx context.Context, link broker.Link) (broker.Sender
 		default:
 		}
 	})
-	if s.flavor == broker.Artemis {
-		if err = s.startGuard(ctx); err != nil {
-			s.end(err)
-		}
+	if s.flavor == broker.Classic {
+		s.addsExpiry, err = broker.ProbeExpiry(func(timestamped bool) (*broker.Message, error) {
+			return s.echo(ctx, timestamped)
+		})
+	} else if err = s.startGuard(ctx); broker.IsDenial(refusal(broker.ManagementAddress, err)) {
+		// An account that may not ask gets a sender with no guard, which the Client refuses.
+		return s, nil
 	}
-	// An account that may not ask gets a sender with no guard, which the Client refuses.
-	if err != nil && !errors.As(err, new(*brokerError)) && !errors.Is(err, context.DeadlineExceeded) {
+	if err != nil {
+		s.end(err)
 		return nil, err
 	}
 	return s, nil
+}
+
+// echo passes a probe through a temporary queue of Classic's, which ends with the connection.
+func (s *sender) echo(ctx context.Context, timestamped bool) (*broker.Message, error) {
+	ctx, cancel := context.WithTimeout(ctx, broker.SilenceLimit)
+	defer cancel()
+	id := s.newID()
+	probe := newFrame("SEND", "destination", "/temp-queue/"+id)
+	if !timestamped {
+		probe.add("timestamp", "0")
+	}
+	probe.body = []byte("probe")
+	_ = s.write(newFrame("SUBSCRIBE", "id", id, "destination", "/temp-queue/"+id), probe)
+	returned, err := s.answer(ctx)
+	return returned, refusal("a temporary queue", err)
 }
 
 func (s *sender) startGuard(ctx context.Context) error {
@@ -58,6 +77,10 @@ func (s *sender) ask(ctx context.Context, question *broker.Message) (*broker.Mes
 		f.add(property.Name, property.Value.Text)
 	}
 	_ = s.write(f)
+	return s.answer(ctx)
+}
+
+func (s *sender) answer(ctx context.Context) (*broker.Message, error) {
 	select {
 	case answer := <-s.answers:
 		return deliveryOf(s.flavor, subscription{}, answer).Message, nil
@@ -77,11 +100,13 @@ func (s *sender) Alive() bool   { return s.life.Err() == nil }
 func (s *sender) Close()        { s.close() }
 
 func (s *sender) Send(ctx context.Context, queue string, messages []*broker.Message, _ bool) []error {
+	return s.guard.Send(ctx, queue, messages, func(routing string, kept []*broker.Message) []error {
+		return s.send(ctx, queue, routing, kept)
+	})
+}
+
+func (s *sender) send(ctx context.Context, queue, routing string, messages []*broker.Message) []error {
 	results := make([]error, len(messages))
-	routing, err := s.guard.Check(ctx, queue)
-	if err != nil {
-		return broker.FailUnanswered(results, err)
-	}
 	frames := make([]*frame, 0, len(messages))
 	for i, message := range messages {
 		if err := carries(s.flavor, message); err != nil {
@@ -89,8 +114,11 @@ func (s *sender) Send(ctx context.Context, queue string, messages []*broker.Mess
 			continue
 		}
 		f := sendFrame(s.flavor, queue, message)
-		if s.flavor == broker.Artemis && routing != "" {
+		if routing != "" {
 			f.add("destination-type", routing)
+		}
+		if s.addsExpiry && message.MustNotExpire() {
+			f.add("timestamp", "0")
 		}
 		frames = append(frames, f)
 	}

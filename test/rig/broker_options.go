@@ -59,6 +59,11 @@ func WithRedeliveryPlugin(policy string) BrokerOption {
 	})
 }
 
+// WithPlugin adds an element to Classic's plugins.
+func WithPlugin(element string) BrokerOption {
+	return EditXML(func(xml string) string { return addPlugin(xml, element) })
+}
+
 // WithQueueLimit makes a queue full at about this many bytes, and blocks its producers from then on.
 // It serves for a target to send to: that queue's own failures are dead-lettered the stock way.
 func WithQueueLimit(queue string, bytes int) BrokerOption {

@@ -123,6 +123,15 @@ func judgeDropping(targets ...address) Check {
 			}
 			fixes = append(fixes, addressSetting(a.name, policies...))
 		}
+		if a.queue.Disabled {
+			faults = append(faults, a.name+" is disabled, so it drops what it is sent")
+			fixes = append(fixes, `Remove enabled="false" from the queue, or run its management operation enable.`)
+		}
+		if a.queue.PurgeOnNoConsumers || !a.exists && a.DefaultPurgeOnNoConsumers {
+			faults = append(faults, a.name+" drops its messages whenever it has no consumer")
+			fixes = append(fixes, `Set purge-on-no-consumers="false" on the queue, and`,
+				addressSetting(a.name, "default-purge-on-no-consumers", "false"))
+		}
 		switch {
 		case a.queue.Multicast && a.queue.Name == a.name:
 			faults, fixes = append(faults, a.name+" is multicast, so what is sent to it as a queue misses it"), append(fixes, declaration(a.name))
@@ -131,5 +140,5 @@ func judgeDropping(targets ...address) Check {
 			fixes = append(fixes, declaration(a.name))
 		}
 	}
-	return verdict(faults, strings.Join(fixes, "\n"), "no DROP policy, filter or multicast queue is in the way")
+	return verdict(faults, strings.Join(fixes, "\n"), "no DROP policy or filter, and no disabled, purging or multicast queue")
 }

@@ -50,7 +50,8 @@ func collect(ctx context.Context, open consume, queue, last string, also ...stri
 			deliveries = slices.DeleteFunc(deliveries, func(delivery *broker.Delivery) bool {
 				mark := markOf(delivery)
 				seen[mark] = delivery.Message
-				leftOver := mark != "" && time.Since(delivery.Message.Timestamp) > leftOverAfter
+				sent := delivery.Message.Timestamp
+				leftOver := mark != "" && !sent.IsZero() && time.Since(sent) > leftOverAfter
 				return delivery.Problem != nil || mark != last && !slices.Contains(also, mark) && !leftOver
 			})
 			err = errors.Join(err, consumer.Ack(ctx, deliveries))
