@@ -29,7 +29,8 @@ type Client struct {
 	preferred atomic.Int32
 	flavor    atomic.Pointer[Flavor]
 	// narrow holds when each queue last had no room for a transaction.
-	narrow sync.Map
+	narrow    sync.Map
+	sizeLimit sizeLimit
 
 	mu     sync.Mutex
 	idle   []Sender
@@ -79,6 +80,7 @@ func (c *Client) Close() {
 	c.idle, c.closed = nil, true
 	c.mu.Unlock()
 	var closing sync.WaitGroup
+	closing.Go(c.sizeLimit.close)
 	for _, sender := range idle {
 		closing.Go(sender.Close)
 	}

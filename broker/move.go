@@ -28,7 +28,11 @@ func (c *Client) Move(ctx context.Context, from Consumer, moves []Move) (done []
 		from = wrapper.Consumer
 	}
 	if transactor, ok := from.(Transactor); ok && c.Transacts(from.Flavor()) {
-		if err := transactor.Transact(ctx, moves); err != nil {
+		err := transactor.Transact(ctx, moves)
+		if isHangUp(err) {
+			err = &UncarriableError{Why: errOversize}
+		}
+		if err != nil {
 			return nil, err
 		}
 		return moves, nil

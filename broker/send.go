@@ -3,6 +3,7 @@ package broker
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 )
 
@@ -35,8 +36,19 @@ func (c *Client) send(ctx context.Context, queue string, messages []*Message, in
 		if c.isNarrow(queue) {
 			room = 0
 		}
-		step := c.sendOnce(ctx, queue, fitting(messages[done:], room), inOrder)
+		if c.sizeLimit.refuses(messages[done]) {
+			results[done] = &UncarriableError{Why: errOversize}
+			done++
+			continue
+		}
+		batch := c.fitting(messages[done:], room)
+		step := c.sendOnce(ctx, queue, batch, inOrder)
 		failure := FirstFailure(step)
+		if isHangUp(failure) {
+			// The broker read no further, so the rest go again.
+			step = step[:slices.Index(step, failure)]
+			failure = c.learnSizeLimit(ctx, failure, batch[len(step):])
+		}
 		if errors.Is(failure, ErrNoRoom) {
 			c.narrow.Store(queue, time.Now())
 			continue
@@ -54,10 +66,11 @@ func (c *Client) isNarrow(queue string) bool {
 	return narrow && (time.Since(since.(time.Time)) < narrowFor || !c.narrow.CompareAndDelete(queue, since))
 }
 
-// fitting returns the leading messages that fit in room, and at least one.
-func fitting(messages []*Message, room int) []*Message {
+// fitting returns the leading messages that fit in room and under the size limit, and at least one.
+func (c *Client) fitting(messages []*Message, room int) []*Message {
 	for i, message := range messages {
-		if room -= len(message.Body.Data) + messageOverhead; i > 0 && room < 0 {
+		room -= len(message.Body.Data) + messageOverhead
+		if i > 0 && (room < 0 || c.sizeLimit.refuses(message)) {
 			return messages[:i]
 		}
 	}

@@ -91,6 +91,13 @@ func (c *conn) temporaryQueue(ctx context.Context) (*goamqp.Receiver, error) {
 	return c.session.NewReceiver(ctx, "", &goamqp.ReceiverOptions{DynamicAddress: true, SourceCapabilities: []string{"temporary-queue"}})
 }
 
+// ProbeSize tells a hang-up over a message's size from one over its content.
+func (c *conn) ProbeSize(ctx context.Context, size int) error {
+	head := appendSize(appendDescriptor(nil, sectionData), codeBinary32, size)
+	_, err := c.echo(ctx, append(head, make([]byte, size)...))
+	return refusal("a temporary queue", err)
+}
+
 // exchange sends one message and waits for one.
 func exchange(ctx context.Context, to *goamqp.Sender, from *goamqp.Receiver, payload []byte) ([]byte, error) {
 	if err := to.Send(ctx, dressed(payload), nil); err != nil {
@@ -108,7 +115,11 @@ func refusal(queue string, err error) error {
 	if linkErr, ok := errors.AsType[*goamqp.LinkError](err); ok && linkErr.RemoteErr != nil {
 		err = linkErr.RemoteErr
 	}
-	if _, lost := errors.AsType[*goamqp.ConnError](err); lost {
+	if lost, ok := errors.AsType[*goamqp.ConnError](err); ok {
+		// Classic gives this condition, and no more, for a message over its maxFrameSize.
+		if said := lost.RemoteErr; said != nil && said.Condition == goamqp.ErrCondDecodeError {
+			return &broker.HangUpError{Said: said.Description}
+		}
 		return fmt.Errorf("connection to the broker lost: %w", err)
 	}
 	if said, ok := errors.AsType[*goamqp.Error](err); ok {

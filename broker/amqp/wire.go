@@ -141,7 +141,8 @@ func (w *wire) Write(frame []byte) (int, error) {
 	}
 	translator := w.translator.Load()
 	// Only a message's first transfer has a tag, and the section's descriptor and size.
-	if fields, payloadStart := fieldsOf(frame, performativeTransfer); field(fields, transferTag).code() != codeNull {
+	fields, payloadStart := fieldsOf(frame, performativeTransfer)
+	if field(fields, transferTag).code() != codeNull {
 		const descriptorBytes = 3
 		dressBytes := descriptorBytes + 1 + encoded(frame[payloadStart+descriptorBytes:]).sizeWidth()
 		rest = frame[payloadStart+dressBytes:]
@@ -154,6 +155,10 @@ func (w *wire) Write(frame []byte) (int, error) {
 		w.flush.Reset(corkLimit)
 	} else {
 		err = w.sink.Flush()
+	}
+	if err != nil && fields != nil {
+		w.closeSoon()
+		return len(frame), nil
 	}
 	return len(frame), err
 }
@@ -169,9 +174,12 @@ func (w *wire) flushAfter(change func()) {
 	defer w.mu.Unlock()
 	change()
 	if w.sink.Flush() != nil {
-		_ = w.Close()
+		w.closeSoon()
 	}
 }
+
+// closeSoon leaves a failed write for the reader to report, since a broker that hangs up says why first.
+func (w *wire) closeSoon() { time.AfterFunc(time.Second, func() { _ = w.Close() }) }
 
 func isProtocolHeader(frame []byte) bool { return bytes.HasPrefix(frame, []byte("AMQP")) }
 

@@ -202,8 +202,12 @@ func (c *conn) closeWithin(limit time.Duration, last ...*frame) {
 
 // refusal names the queue in a broker's no, and leaves other errors as they are.
 func refusal(queue string, err error) error {
-	if said, ok := errors.AsType[*brokerError](err); ok {
-		return &broker.RefusedError{Queue: queue, Reason: said.message}
+	said, ok := errors.AsType[*brokerError](err)
+	switch {
+	case !ok:
+		return err
+	case strings.HasPrefix(said.message, "The maximum frame size was exceeded"):
+		return &broker.HangUpError{Said: said.message}
 	}
-	return err
+	return &broker.RefusedError{Queue: queue, Reason: said.message}
 }

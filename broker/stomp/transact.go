@@ -3,9 +3,13 @@ package stomp
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"redeliver/broker"
 )
+
+// largeBody is the size from which a connector's maxFrameSize may be in the way.
+const largeBody = 1 << 20
 
 var errSkipped = errors.New("a consumer that promised to take every delivery has skipped one")
 
@@ -28,6 +32,12 @@ func (c *consumer) Transact(ctx context.Context, moves []broker.Move) error {
 		return err
 	}
 	defer c.inbox.Bypass()()
+	if slices.ContainsFunc(frames, func(f *frame) bool { return len(f.body) > largeBody }) {
+		// An ERROR over a frame's size bears no secret, so the reader finds it only once the last text has ended.
+		if err := c.request(ctx, c.nothing()...); err != nil {
+			return err
+		}
+	}
 	if err := c.transact(ctx, frames, acks); err != nil {
 		return refusal(target, err)
 	}
