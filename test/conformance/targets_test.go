@@ -24,14 +24,22 @@ func (s site) wantFlowing() {
 // wantUndeliverable checks that a retry is given up on, whole.
 func (s site) wantUndeliverable(message rig.Message, cause string) {
 	s.Helper()
-	s.Send(s, s.intake(), message)
-	letter := s.Receive(s, s.dead(), 1)[0]
-	// On a slow machine its time may be up before its first offer.
-	if reason := letter.Property("DeadLetterReason"); reason == "stuck" {
-		s.wantUndeliverable(message, cause)
-	} else if reason != "undeliverable" || !strings.Contains(letter.Property("DeadLetterCause"), cause) || letter.Text != message.Text {
-		s.Errorf("%s: got %+v, want the cause %q", s.queue, letter, cause)
+	// On a slow machine its time may be up before its first offer, and then it is sent again.
+	const tries = 3
+	for range tries {
+		s.Send(s, s.intake(), message)
+		letter := s.Receive(s, s.dead(), 1)[0]
+		reason := letter.Property("DeadLetterReason")
+		if reason == "stuck" {
+			continue
+		}
+		whole := letter.Text == message.Text
+		if reason != "undeliverable" || !strings.Contains(letter.Property("DeadLetterCause"), cause) || !whole {
+			s.Errorf("%s: got %+v, want the cause %q", s.queue, letter, cause)
+		}
+		return
 	}
+	s.Errorf("%s: dead-lettered as stuck %d times, and never as undeliverable", s.queue, tries)
 }
 
 func TestAForbiddenQueueHoldsUpNoOther(t *testing.T) {
@@ -101,7 +109,10 @@ func TestAFullQueueGetsItsRetriesLaterAndHoldsUpNoOther(t *testing.T) {
 		for _, target := range full {
 			consumer, seen := target.failing(0), map[int]bool{}
 			for _, delivery := range consumer.AwaitProcessed(count) {
-				seen[delivery.Seq] = seen[delivery.Seq] || delivery.Checksum == rig.NumberedChecksum(delivery.Seq, size)
+				seen[delivery.Seq] = true
+				if delivery.Checksum != rig.NumberedChecksum(delivery.Seq, size) {
+					s.Errorf("%s: the body of message %d changed", target.queue, delivery.Seq)
+				}
 			}
 			if len(seen) != count || s.broker.Count(s, target.dead()) != 0 {
 				s.Errorf("%s got %d different messages of %d", target.queue, len(seen), count)

@@ -3,7 +3,9 @@
 package faults
 
 import (
+	"cmp"
 	"os"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -25,6 +27,9 @@ func scale[T any](short, full T) T {
 
 // ledger records how each numbered message ended: processed, or read from a dead-letter queue.
 type ledger struct {
+	// keepsTypes counts it as a change when properties have become strings, as they do over STOMP.
+	keepsTypes bool
+
 	mu        sync.Mutex
 	sent      int
 	originals map[int]string
@@ -36,6 +41,8 @@ type tally struct {
 	sent, lost, changed, duplicates int
 	// strangers are duplicates that lack their twin's OriginalMessageId.
 	strangers int
+	// firstChange says how the first changed message differed.
+	firstChange string
 }
 
 func (t tally) ended() int { return t.sent - t.lost }
@@ -47,15 +54,16 @@ func (l *ledger) issue(count int) rig.Numbered {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.sent += count
-	return rig.Numbered{First: l.sent - count, Count: count}
+	return rig.Numbered{First: l.sent - count, Count: count, Template: template}
 }
 
 func (l *ledger) record(d rig.Delivery) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.lastEntry = time.Now()
-	if d.Checksum != rig.NumberedChecksum(d.Seq, rig.DefaultSize) || d.Seq < 0 || d.Seq >= l.sent {
+	if changes := l.changes(d); len(changes) > 0 {
 		l.tally.changed++
+		l.tally.firstChange = cmp.Or(l.tally.firstChange, strings.Join(changes, "; "))
 		return
 	}
 	if d.Failed {
@@ -101,7 +109,8 @@ func (l *ledger) close(t testing.TB, patience time.Duration) tally {
 
 // consume has a consumer write to the ledger.
 func (l *ledger) consume(t testing.TB, broker *rig.Broker, options rig.ConsumerOptions) *rig.Consumer {
-	options.Lean, options.OnDelivery = true, l.record
+	// In an intake, a message has the broker's marks on it and has met no sidecar, so only its body is judged.
+	options.Lean, options.OnDelivery = strings.HasPrefix(options.Queue, "RETRY."), l.record
 	return broker.Judge().Consume(t, options)
 }
 
