@@ -1,11 +1,15 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"sync"
 
 	"github.com/spf13/cobra"
+	"go.uber.org/zap"
 
+	"redeliver/config"
 	"redeliver/redelivery"
 	"redeliver/redelivery/ops"
 )
@@ -22,7 +26,8 @@ func newRunCommand() *cobra.Command {
 		Use:   "run",
 		Short: "Run the sidecar",
 		Long: `Take failed deliveries from the broker, keep them in Redis, and send each back when it is due.
-A server that is away is waited for. A set-up that would lose or alter messages is refused, with exit code 2.`,
+A server that is away is waited for. A set-up that would lose or alter messages is refused, with exit code 2.
+SIGHUP reloads the queues and their policies. If the file is bad, the old ones are kept.`,
 		Example: `  redeliver run -c redeliver.yaml
   redeliver run --log-level debug --log-format text`,
 		Args: cobra.NoArgs,
@@ -33,6 +38,7 @@ A server that is away is waited for. A set-up that would lose or alter messages 
 }
 
 func runSidecar(cmd *cobra.Command, _ []string, s servers) error {
+	hangups := catchHangups()
 	if s.Config.Broker.NeedsConsent() {
 		return usageError{errStompNotAccepted}
 	}
@@ -40,19 +46,46 @@ func runSidecar(cmd *cobra.Command, _ []string, s servers) error {
 	if err != nil {
 		return err
 	}
-	sidecar := redelivery.New(s.rules(), s.Broker, s.Schedule, redelivery.NewMetrics(), log)
-	sidecar.UseManagement(s.Management)
-
-	stopServing, err := serve(s, sidecar, log)
+	web, err := serve(s, log)
 	if err != nil {
 		return err
 	}
-	defer stopServing()
+	defer web.close()
 
-	stopWatchdog := ops.Watchdog{Mover: s.Mover, Policies: s.policies(), Log: log, DeadLettered: sidecar.Metrics().Unconsumed}.Start(cmd.Context())
-	defer stopWatchdog()
-	if err := sidecar.Run(cmd.Context()); err != nil {
-		return usageError{fmt.Errorf("refusing to start: %w", err)}
+	path, _ := configPath(cmd)
+	reloads, metrics := reloader{path, hangups, log}, redelivery.NewMetrics()
+	for {
+		sidecar := redelivery.New(s.rules(), s.Broker, s.Schedule, metrics, log)
+		sidecar.UseManagement(s.Management)
+		web.show(sidecar, s.newMonitor())
+		next, err := runUntilReload(cmd.Context(), s, sidecar, reloads, log)
+		if err != nil {
+			return usageError{fmt.Errorf("refusing to start: %w", err)}
+		}
+		if cmd.Context().Err() != nil {
+			return nil
+		}
+		s.Config = next
+		log.Info("the configuration was reloaded")
 	}
-	return nil
+}
+
+// runUntilReload stops the sidecar and its watchdog in order, when ctx ends or there is a next configuration.
+func runUntilReload(
+	ctx context.Context, s servers, sidecar *redelivery.Sidecar, reloads reloader, log *zap.Logger,
+) (next *config.Config, err error) {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	var running sync.WaitGroup
+	running.Go(func() {
+		defer stop()
+		err = sidecar.Run(ctx)
+	})
+	watchdog := ops.Watchdog{Mover: s.Mover, Policies: s.policies(), Log: log, DeadLettered: sidecar.Metrics().Unconsumed}
+	defer watchdog.Start(ctx)()
+
+	next = reloads.await(ctx, s.Config, sidecar)
+	stop()
+	running.Wait()
+	return next, err
 }

@@ -24,6 +24,8 @@ const (
 	firstRestartWait   = time.Second
 	longestRestartWait = 30 * time.Second
 	watchInterval      = 50 * time.Millisecond
+	// startTime is how long a new child gets no SIGHUP, which would end it before it can catch one.
+	startTime = time.Second
 	// stopLimit leaves `run` its whole shutdown, and fits in a pod's default grace period.
 	stopLimit = 18 * time.Second
 )
@@ -36,6 +38,7 @@ func newSuperviseCommand() *cobra.Command {
 		Use:   "supervise",
 		Short: "Keep the sidecar running in a container that must never exit",
 		Long: `Start "redeliver run", and start it again whenever it ends or its configuration file changes.
+SIGHUP is passed on to it.
 This is for a container in your application's pod, which would be unready while that container was down.
 Anywhere else use "redeliver run", whose failures your service manager can see.`,
 		Example: `  redeliver supervise -c /etc/redeliver/redeliver.yaml --memory-limit-mib 1024`,
@@ -47,6 +50,7 @@ Anywhere else use "redeliver run", whose failures your service manager can see.`
 			if s.program, err = os.Executable(); err != nil {
 				return err
 			}
+			s.hangups = catchHangups()
 			s.config, _ = configPath(cmd)
 			s.args = []string{"run", "--config=" + s.config,
 				"--log-level=" + cmd.Flag("log-level").Value.String(), "--log-format=" + cmd.Flag("log-format").Value.String()}
@@ -63,6 +67,7 @@ type supervisor struct {
 	program, config string
 	args            []string
 	memoryLimitMiB  uint
+	hangups         <-chan os.Signal
 	log             *zap.Logger
 }
 
@@ -110,11 +115,17 @@ func (s *supervisor) runOnce(stop context.Context) error {
 	exited := make(chan error, 1)
 	go func() { exited <- child.Wait() }()
 
+	var hangups <-chan os.Signal
+	started := time.After(startTime)
 	for ticks := time.Tick(watchInterval); ; {
 		select {
 		case err := <-exited:
 			end(cmp.Or(err, errors.New("exit status 0")))
 			return context.Cause(ctx)
+		case <-started:
+			hangups = s.hangups
+		case hangup := <-hangups:
+			_ = child.Process.Signal(hangup)
 		case <-ticks:
 		}
 		// The kernel's own kill takes every process in the container, so ours must come first.

@@ -19,7 +19,7 @@ import (
 // browsePatience is how long a page may spend reading a queue.
 const browsePatience = time.Minute
 
-// Console is the web console. Fill it in, then call Handler once.
+// Console is the web console. Fill it in, then serve the Handler of what For returns.
 type Console struct {
 	// Name is the configuration's.
 	Name  string
@@ -36,7 +36,7 @@ type Console struct {
 	Log     *zap.Logger
 
 	pages    *template.Template
-	requeues requeues
+	requeues *requeues
 }
 
 // Wording is how the commands put things, so that the console says the same.
@@ -55,10 +55,20 @@ type Wording struct {
 // Row is a label and its value.
 type Row struct{ Label, Value string }
 
+// For returns the console as it shows one sidecar. All such share their requeues, which so outlast a reload.
+func (c *Console) For(monitor *ops.Monitor, ready func() error) *Console {
+	if c.requeues == nil {
+		c.requeues = new(requeues)
+		c.requeues.ctx, c.requeues.interrupt = context.WithCancel(context.Background())
+	}
+	view := *c
+	view.Monitor, view.Ready = monitor, ready
+	return &view
+}
+
 // Handler serves the console. Requeues go on when their page is closed, until Close.
 func (c *Console) Handler() http.Handler {
 	c.pages = c.parsePages()
-	c.requeues.ctx, c.requeues.interrupt = context.WithCancel(context.Background())
 
 	pages := http.NewServeMux()
 	pages.HandleFunc("GET /{$}", c.showOverview)

@@ -19,9 +19,10 @@ const patience = 3 * time.Second
 
 // Metrics serves what the sidecar has counted, and the queues' figures, which are read only when asked for.
 func Metrics(counted *redelivery.Metrics, monitor *ops.Monitor) http.Handler {
-	counted.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
+	read := prometheus.NewRegistry()
+	read.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
 		&queueCollector{monitor: monitor, label: counted.QueueLabel})
-	return promhttp.HandlerFor(counted, promhttp.HandlerOpts{MaxRequestsInFlight: 8})
+	return promhttp.HandlerFor(prometheus.Gatherers{counted, read}, promhttp.HandlerOpts{MaxRequestsInFlight: 8})
 }
 
 // queueGauge is one figure of a queue. Queues that share a label are merged.
