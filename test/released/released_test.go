@@ -1,0 +1,119 @@
+package released
+
+import (
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"redeliver/dlq"
+	"redeliver/test/rig"
+)
+
+// timeless keeps the test true for 49 years: nothing stored is too old, and nothing is due more than a second ahead.
+const timeless = `delay_ceiling: 1s
+defaults: {initial_delay: 1s, max_delay: 1s, max_age: 18000d, stale_after: off}
+`
+
+var retryHeaders = []string{"RetryAttempt", "RetryFirstFailure"}
+
+func TestWhatTheReleaseStoredComesBackWhole(t *testing.T) {
+	for _, kind := range []rig.Kind{rig.Classic6, rig.Artemis} {
+		for _, protocol := range rig.Protocols {
+			t.Run(fmt.Sprint(kind, "-", protocol), func(t *testing.T) {
+				t.Parallel()
+				broker := rig.SharedBroker(t, kind)
+				if *releasedBinary != "" {
+					site{t, broker, protocol}.record()
+				}
+				// These share their queues, so they take turns.
+				t.Run("run", func(t *testing.T) { site{t, broker, protocol}.testRun() })
+				t.Run("drain", func(t *testing.T) { site{t, broker, protocol}.testDrain() })
+				t.Run("dead letters", func(t *testing.T) { site{t, broker, protocol}.testDeadLetters() })
+				t.Run("export", func(t *testing.T) { site{t, broker, protocol}.testExportDecodes() })
+			})
+		}
+	}
+}
+
+// restore loads the release's keys into a new Redis, and returns a configuration for it.
+func (s site) restore() string {
+	redis := rig.StartRedis(s)
+	s.restoreKeys(redis)
+	settings := timeless + "queues:\n"
+	for _, state := range []string{waiting, leased, paused, exhausted} {
+		settings += fmt.Sprintf("  %s: {}\n", s.queue(state))
+	}
+	return rig.Config(s.broker.URL(s.protocol), redis.URL(), settings)
+}
+
+// cli runs today's binary, which must succeed, and returns what it printed.
+func (s site) cli(configPath string, args ...string) string {
+	s.Helper()
+	result := rig.RunCLI(s, append(args, "-c", configPath)...)
+	if result.Exit != 0 {
+		s.Fatalf("%v: %v", args, result)
+	}
+	return result.Stdout
+}
+
+func (s site) testRun() {
+	sidecar := rig.StartSidecar(s, s.restore())
+	retries := slices.Concat(s.wantReturned(waiting, retryHeaders...), s.wantReturned(leased, retryHeaders...))
+	if count := s.broker.Count(s, s.queue(paused)); count != 0 {
+		s.Errorf("%d paused retries were released", count)
+	}
+	s.cli(sidecar.ConfigPath, "resume", s.queue(paused))
+	for _, retry := range append(retries, s.wantReturned(paused, retryHeaders...)...) {
+		if retry.Property("RetryAttempt") != "1" || retry.Property("RetryFirstFailure") == "" {
+			s.Errorf("a retry lost its history: %v", retry.Properties)
+		}
+	}
+}
+
+func (s site) testDrain() {
+	s.cli(rig.WriteConfig(s, s.restore()), "drain", "--all", "--yes")
+	for _, state := range []string{waiting, leased, paused} {
+		s.wantReturned(state, retryHeaders...)
+	}
+}
+
+func (s site) testDeadLetters() {
+	config, queue := s.restore(), s.queue(exhausted)
+	s.restoreLetters()
+	browsing := rig.WriteConfig(s, strings.Replace(config, s.broker.URL(s.protocol), s.browsingURL(), 1))
+	want, got := s.content(s.read(exportFile)), s.content([]byte(s.cli(browsing, "dlq", "export", queue)))
+	if len(want) != len(s.sentTo(exhausted)) || !reflect.DeepEqual(want, got) {
+		wantJSON, _ := json.Marshal(want)
+		gotJSON, _ := json.Marshal(got)
+		s.Errorf("the release exported\n%s\nand today's build exports\n%s", wantJSON, gotJSON)
+	}
+	s.cli(rig.WriteConfig(s, config), "requeue", queue, "--from", "dead", "--yes")
+	s.wantReturned(exhausted)
+	s.broker.AwaitCount(s, s.deadLetterQueue(), 0)
+}
+
+// content returns an export's records by case, less the id and time that a broker gives to each send.
+func (s site) content(export []byte) map[string]dlq.Record {
+	records := map[string]dlq.Record{}
+	for _, record := range decodeLines[dlq.Record](s, export) {
+		record.ID, record.Timestamp = "", time.Time{}
+		records[*record.Properties["case"].Text] = record
+	}
+	return records
+}
+
+// testExportDecodes writes each decoded line again, which shows any part that decoding dropped or changed.
+func (s site) testExportDecodes() {
+	export := s.read(exportFile)
+	var again strings.Builder
+	for _, record := range decodeLines[dlq.Record](s, export) {
+		s.must(json.NewEncoder(&again).Encode(record))
+	}
+	if !reflect.DeepEqual(decodeLines[any](s, export), decodeLines[any](s, []byte(again.String()))) {
+		s.Errorf("%s was decoded as\n%s", s.path(exportFile), &again)
+	}
+}
