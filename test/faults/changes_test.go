@@ -30,7 +30,8 @@ func (l *ledger) changes(d rig.Delivery) []string {
 	}
 	want := template.With("seq", rig.Int(int32(d.Seq)))
 	want.Text = rig.NumberedBody(d.Seq, rig.DefaultSize)
-	if !l.keepsTypes && d.Message.Properties["seq"].Type == "string" {
+	// A sidecar on STOMP turns every property into a string, and some tests mix both protocols.
+	if d.Message.Properties["seq"].Type == "string" {
 		for name, value := range want.Properties {
 			want.Properties[name] = rig.String(value.Text)
 		}

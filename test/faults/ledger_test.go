@@ -27,9 +27,6 @@ func scale[T any](short, full T) T {
 
 // ledger records how each numbered message ended: processed, or read from a dead-letter queue.
 type ledger struct {
-	// keepsTypes counts it as a change when properties have become strings, as they do over STOMP.
-	keepsTypes bool
-
 	mu        sync.Mutex
 	sent      int
 	originals map[int]string

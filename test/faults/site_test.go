@@ -25,7 +25,6 @@ func newSite(t *testing.T, protocol string) *site {
 	s := &site{T: t, broker: rig.SharedBroker(t, rig.Classic6), queue: rig.NewQueue(), ledger: newLedger()}
 	s.url, s.redis = s.broker.URL(protocol), rig.StartRedis(t)
 	s.schedule = stored.Schedule(t, s.redis)
-	s.ledger.keepsTypes = protocol != "stomp"
 	s.ledger.consume(t, s.broker, rig.ConsumerOptions{Queue: s.queue, Threads: 4, FailFirst: 1})
 	return s
 }
