@@ -140,8 +140,13 @@ func (d *deadLetterer) send(target string, batch []deadLetter) (failed []deadLet
 	for i, letter := range batch {
 		messages[i] = letter.decision.DeadLetter(now)
 	}
+	slow := time.AfterFunc(stallTime, func() { d.slowDeadLetters.Add(1) })
+	results := d.broker.Send(d.ctx, target, messages)
+	if !slow.Stop() {
+		d.slowDeadLetters.Add(-1)
+	}
 	var done []*broker.Delivery
-	for i, result := range d.broker.Send(d.ctx, target, messages) {
+	for i, result := range results {
 		letter := batch[i]
 		switch {
 		case result == nil:

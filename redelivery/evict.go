@@ -63,21 +63,24 @@ func (e *evictor) watch(stop context.Context, flavor broker.Flavor) (session con
 
 // awaitRound returns true once the connection should be closed for a round.
 func (e *evictor) awaitRound(session context.Context, flavor broker.Flavor) bool {
-	for wait.For(session, e.pause) {
+	// Closing would give up a dead letter's send, which the broker may still perform: each round would duplicate it.
+	mayClose := func() bool { return e.slowDeadLetters.Load() == 0 }
+	for movedAny := false; wait.For(session, e.pause); {
 		left := e.left.toMove()
-		if len(left) == 0 {
-			continue
-		}
-		if flavor == broker.Artemis {
+		switch {
+		case len(left) == 0:
+		case flavor != broker.Artemis:
+			moved, err := e.move(session, left, func() bool { return true })
+			e.report(moved, err)
+			movedAny = movedAny || moved > 0
+		case mayClose():
 			err := e.checkRedeliveryIsFree(session, left)
 			if err == nil {
 				return true
 			}
 			e.report(0, err)
-			continue
 		}
-		moved, err := e.move(session, left, func() bool { return true })
-		if e.report(moved, err); moved > 0 {
+		if movedAny && mayClose() {
 			return true
 		}
 	}
@@ -127,6 +130,7 @@ func (e *evictor) move(ctx context.Context, left map[route][]string, inTime func
 				break
 			}
 		}
+		e.left.remove(from, gone)
 		if left[from] = slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return gone[id] }); len(left[from]) == 0 {
 			delete(left, from)
 		}

@@ -49,12 +49,27 @@ func (h *health) note(err error) error {
 	case err == nil && h.failure != nil:
 		h.log.Info(h.doing+" works again", zap.Duration("after", time.Since(h.since).Round(time.Millisecond)))
 	}
-	if h.failure = err; err == nil {
+	h.record(err)
+	return err
+}
+
+// set records a failure that the caller has logged.
+func (h *health) set(err error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.failure == nil {
+		h.since = time.Now()
+	}
+	h.record(err)
+}
+
+func (h *health) record(err error) {
+	h.failure = err
+	if err == nil {
 		h.gauge.Set(1)
 	} else {
 		h.gauge.Set(0)
 	}
-	return err
 }
 
 func (h *health) err() error {

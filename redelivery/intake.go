@@ -59,12 +59,18 @@ func (s *Sidecar) consume(stop, work context.Context, consumer broker.Consumer) 
 	stop, reconnect := context.WithCancel(stop)
 	defer reconnect()
 	letters := s.newDeadLetterer(connected, consumer, reconnect)
-	defer letters.wait()
+	unstored := s.newUnstored(consumer, reconnect)
+	defer func() {
+		// A full dead-letter queue never answers, and must not keep the intake from connecting again.
+		defer time.AfterFunc(shutdownGrace, lost).Stop()
+		letters.wait()
+		unstored.close()
+	}()
 	for unconfirmed := 0; stop.Err() == nil; {
 		deliveries, err := consumer.Next(stop, intakeSize-unconfirmed)
 		began := time.Now()
 		if err == nil {
-			err = s.take(stop, connected, consumer, letters, deliveries)
+			err = s.take(stop, connected, consumer, letters, unstored, deliveries)
 		}
 		if unconfirmed += len(deliveries); err == nil && unconfirmed >= intakeSize*2/3 {
 			unconfirmed, err = 0, consumer.Confirm(stop)
@@ -74,6 +80,7 @@ func (s *Sidecar) consume(stop, work context.Context, consumer broker.Consumer) 
 			reconnect()
 			return err
 		}
+		unstored.waitIfFull(stop)
 		if pause := gather(len(deliveries), began); pause > 0 && bytesOf(deliveries) < batchBytes/2 {
 			wait.For(stop, pause)
 		}
@@ -82,7 +89,10 @@ func (s *Sidecar) consume(stop, work context.Context, consumer broker.Consumer) 
 }
 
 // take hands one batch over to Redis or to the dead-letter queues, and then lets it go.
-func (s *Sidecar) take(stop, work context.Context, consumer broker.Consumer, letters *deadLetterer, deliveries []*broker.Delivery) error {
+func (s *Sidecar) take(
+	stop, work context.Context, consumer broker.Consumer, letters *deadLetterer, unstored *unstored,
+	deliveries []*broker.Delivery,
+) error {
 	now := s.clock.now()
 	var retried []*broker.Delivery
 	var entries []schedule.Entry
@@ -97,28 +107,48 @@ func (s *Sidecar) take(stop, work context.Context, consumer broker.Consumer, let
 			dead = append(dead, deadLetter{delivery, decision})
 			continue
 		}
+		if unstored.passesOver(decision.Queue) {
+			continue
+		}
+		s.slowLoop(&decision, now)
 		s.noteFirstFailure(decision)
 		retried, entries = append(retried, delivery), append(entries, decision.entry())
 	}
 
 	if len(entries) > 0 {
 		// No new try starts after the order to stop, but one under way may finish.
-		if err := s.storeHealth.persist(stop, func() error { return s.schedule.Store(work, entries) }); err != nil {
+		var failed map[string]error
+		err := s.storeHealth.persist(stop, func() (err error) {
+			failed, err = s.store(work, entries)
+			return err
+		})
+		if err != nil {
 			return err
 		}
-		for _, entry := range entries {
-			s.metrics.taken(entry.Queue)
-			if line := s.log.Check(zap.DebugLevel, "retry scheduled"); line != nil {
-				line.Write(zap.String("queue", entry.Queue), zap.Int("attempt", entry.Record.Attempt), zap.Duration("in", entry.Delay.Round(time.Millisecond)))
+		stored := retried[:0]
+		for i, delivery := range retried {
+			if cause := failed[entries[i].Queue]; cause != nil {
+				unstored.add(stop, work, sample{delivery, entries[i]}, cause)
+				continue
 			}
+			stored = append(stored, delivery)
+			s.noteStored(entries[i])
 		}
-		if err := consumer.Ack(work, retried); err != nil {
+		if err := consumer.Ack(work, stored); err != nil {
 			return err
 		}
 	}
 	s.countLastFailures(work, dead)
 	letters.add(stop, dead)
 	return nil
+}
+
+func (s *Sidecar) noteStored(entry schedule.Entry) {
+	s.metrics.taken(entry.Queue)
+	if line := s.log.Check(zap.DebugLevel, "retry scheduled"); line != nil {
+		line.Write(zap.String("queue", entry.Queue), zap.Int("attempt", entry.Record.Attempt),
+			zap.Duration("in", entry.Delay.Round(time.Millisecond)))
+	}
 }
 
 func bytesOf(deliveries []*broker.Delivery) (total int) {

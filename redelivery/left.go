@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -43,6 +44,21 @@ func (l *leftMessages) add(queue string, delivery *broker.Delivery) {
 		if from := (route{delivery.Queue, queue}); delivery.Message.ID != "" && policy.CheckQueueName(from.intake) == nil {
 			l.movable[from] = append(l.movable[from], delivery.Message.ID)
 		}
+	})
+}
+
+// remove is for messages that the broker has moved away.
+func (l *leftMessages) remove(from route, gone map[string]bool) {
+	l.change(func() {
+		before := l.movable[from]
+		rest := slices.DeleteFunc(slices.Clone(before), func(id string) bool { return gone[id] })
+		l.movable[from] = rest
+		if len(rest) == 0 {
+			delete(l.movable, from)
+		}
+		left := l.byQueue[from.queue]
+		left.Count -= len(before) - len(rest)
+		l.byQueue[from.queue] = left
 	})
 }
 

@@ -23,6 +23,7 @@ const (
 type Metrics struct {
 	*prometheus.Registry
 	failures, releases, deadLetters *prometheus.CounterVec
+	loops                           *prometheus.CounterVec
 	lateness                        *prometheus.HistogramVec
 	connected                       *prometheus.GaugeVec
 	scheduleLosses                  prometheus.Counter
@@ -42,6 +43,8 @@ func NewMetrics() *Metrics {
 	m.failures = counter("redeliver_failures_total", "Failed deliveries taken from the intake.", "queue")
 	m.releases = counter("redeliver_released_total", "Retries sent back to their queue.", "queue")
 	m.deadLetters = counter("redeliver_dead_lettered_total", "Messages moved to a dead-letter queue.", "queue", "reason")
+	m.loops = counter("redeliver_uncounted_retries_total",
+		"Retries that failed again and came back without their count, and so got the longest wait.", "queue")
 	m.scheduleLosses = counter("redeliver_schedule_losses_total", "Times that Redis was found without retries it had confirmed.").WithLabelValues()
 	m.lateness = with.NewHistogramVec(prometheus.HistogramOpts{
 		Name: "redeliver_lateness_seconds", Help: "Time from when a retry was due until the broker had it.",
@@ -67,6 +70,7 @@ func (m *Metrics) use(queues *policy.Set) {
 func (m *Metrics) startAtZero(queue string) {
 	m.failures.WithLabelValues(queue)
 	m.releases.WithLabelValues(queue)
+	m.loops.WithLabelValues(queue)
 	for _, reason := range policy.Reasons() {
 		if reason != policy.NoPolicy && reason != policy.NoOrigin {
 			m.deadLetters.WithLabelValues(queue, string(reason))

@@ -3,6 +3,7 @@ package redelivery
 import (
 	"context"
 	"encoding/json"
+	"sync"
 	"time"
 
 	"go.uber.org/zap"
@@ -18,7 +19,7 @@ const outageStep = 250 * time.Millisecond
 func (s *Sidecar) watchOutage(work context.Context, queue string) time.Duration {
 	queuePolicy, _, _ := s.rules.Queues.Match(queue)
 	active, err := s.stepOutage(work, queue, queuePolicy)
-	if s.redisHealth.note(err) == nil && !active {
+	if s.noteKeys(s.queueOutageHealth, queue, err) == nil && !active {
 		return schedule.Never
 	}
 	return outageStep
@@ -79,8 +80,21 @@ func (s *Sidecar) endOverdue(work context.Context, queue string, queuePolicy *po
 	if s.sendHealth.err() != nil {
 		return nil
 	}
-	return s.schedule.ClaimOlder(work, queue, age+2*lateGrace, schedule.Limits{Count: batchSize, Bytes: batchBytes}, func(batch *schedule.Batch) error {
-		s.deliver(work, batch)
+	largest, err := s.schedule.Largest(work, queue)
+	if err != nil {
+		return err
+	}
+	room := &reservation{budget: s.budget}
+	if !room.fit(largest) {
+		// The next step tries again.
+		return nil
+	}
+	var sending sync.WaitGroup
+	defer s.freeAfter(&sending, room)
+	limits := schedule.Limits{Count: batchSize, Bytes: room.limit()}
+	return s.schedule.ClaimOlder(work, queue, age+2*lateGrace, limits, func(batch *schedule.Batch) error {
+		room.loaded = true
+		s.deliver(work, batch, &sending)
 		return work.Err()
 	})
 }

@@ -3,6 +3,7 @@ package redelivery
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"go.uber.org/zap"
@@ -21,6 +22,13 @@ const (
 // release sends one batch of a queue's due retries, and says how soon the next is due.
 func (s *Sidecar) release(stop, work context.Context, queue string) time.Duration {
 	queuePolicy, _, _ := s.rules.Queues.Match(queue)
+	room, err := s.reserveNext(stop, queue)
+	if err != nil {
+		_ = s.noteKeys(s.queueReleaseHealth, queue, err)
+		return longestPause
+	}
+	var sending sync.WaitGroup
+	defer s.freeAfter(&sending, room)
 	done := s.throttle.turn(stop)
 	if done == nil {
 		return schedule.Never
@@ -30,12 +38,19 @@ func (s *Sidecar) release(stop, work context.Context, queue string) time.Duratio
 	if _, err := s.broker.Connect(stop); s.sendHealth.note(err) != nil {
 		return longestPause
 	}
-	batch, err := s.schedule.Claim(work, queue, schedule.Limits{Count: s.throttle.limit(queue), Bytes: batchBytes, RatePerSecond: queuePolicy.Rate})
-	if s.redisHealth.note(err) != nil {
+	limits := schedule.Limits{Count: s.throttle.limit(queue), Bytes: room.limit(), RatePerSecond: queuePolicy.Rate}
+	batch, err := s.schedule.Claim(work, queue, limits)
+	if s.noteKeys(s.queueReleaseHealth, queue, err) != nil {
 		return longestPause
 	}
 	claimed := time.Now()
-	s.deliver(work, batch)
+	room.loaded = len(batch.Claims) > 0
+	if !room.fit(bytesIn(batch)) {
+		s.budget.seenSmall.Delete(queue)
+		s.settle(work, batch, outcome{unsent: batch.IDs()})
+		return 0
+	}
+	s.deliver(work, batch, &sending)
 	if batch.Next == schedule.Never {
 		return schedule.Never
 	}
@@ -58,7 +73,8 @@ type outcome struct {
 }
 
 // deliver sends each record of a batch to its queue or to the dead-letter queue, and settles it in Redis.
-func (s *Sidecar) deliver(work context.Context, batch *schedule.Batch) {
+// sending counts what goes on after it has returned.
+func (s *Sidecar) deliver(work context.Context, batch *schedule.Batch, sending *sync.WaitGroup) {
 	if len(batch.Claims) == 0 {
 		return
 	}
@@ -84,7 +100,7 @@ func (s *Sidecar) deliver(work context.Context, batch *schedule.Batch) {
 	}
 	// A full dead-letter queue must not hold up the queue's retries, so it is waited for only briefly.
 	done := make(chan struct{})
-	s.background.Go(func() {
+	sending.Go(func() {
 		defer close(done)
 		defer letGo()
 		s.settle(work, batch, s.sendDeadLetters(work, batch.Queue, dead))

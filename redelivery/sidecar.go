@@ -29,14 +29,21 @@ type Sidecar struct {
 	left     *leftMessages
 	evictor  *evictor
 	throttle *throttle
+	budget   *budget
 	started  atomic.Bool
+	// slowDeadLetters counts the intake's sends that a dead-letter queue has not answered for a while.
+	slowDeadLetters atomic.Int32
+	// loops, and when one was last logged for each queue, belong to the intake's goroutine.
+	loops      *loopFinder
+	loopLogged map[string]time.Time
 	// background runs the sends of overdue records, and deadLettering has the queues with one under way.
 	background    sync.WaitGroup
 	deadLettering sync.Map
 	// firstFailures has a firstFailure by queue.
 	firstFailures sync.Map
 
-	redisHealth, storeHealth, intakeHealth, sendHealth *health
+	redisHealth, storeHealth, intakeHealth, sendHealth      *health
+	queueStoreHealth, queueReleaseHealth, queueOutageHealth *queueHealth
 }
 
 // New does no I/O. It points metrics at rules.
@@ -44,10 +51,14 @@ func New(rules Rules, client *broker.Client, waiting *schedule.Schedule, metrics
 	metrics.use(rules.Queues)
 	s := &Sidecar{rules: rules, broker: client, schedule: waiting, log: log, metrics: metrics}
 	s.left, s.throttle = newLeftMessages(log), newThrottle()
+	s.budget, s.loops, s.loopLogged = newBudget(), newLoopFinder(), map[string]time.Time{}
 	s.redisHealth = s.newHealth("redis", "reaching Redis")
 	s.storeHealth = s.newHealth("store", "storing failures in Redis")
 	s.intakeHealth = s.newHealth("intake", "reading the broker's intake")
 	s.sendHealth = s.newHealth("send", "sending to the broker")
+	s.queueStoreHealth = s.newQueueHealth("queue-store", "storing a queue's failures in Redis")
+	s.queueReleaseHealth = s.newQueueHealth("queue-release", "reading a queue's retries from Redis")
+	s.queueOutageHealth = s.newQueueHealth("queue-outage", "stepping a queue's outage mode in Redis")
 	s.metrics.connected.WithLabelValues("store").Set(1)
 	return s
 }
@@ -57,7 +68,8 @@ func (s *Sidecar) Metrics() *Metrics { return s.metrics }
 
 // Ready says what keeps the sidecar from its job, if anything does.
 func (s *Sidecar) Ready() error {
-	err := errors.Join(s.redisHealth.err(), s.storeHealth.err(), s.intakeHealth.err(), s.sendHealth.err())
+	err := errors.Join(s.redisHealth.err(), s.storeHealth.err(), s.intakeHealth.err(), s.sendHealth.err(),
+		s.queueStoreHealth.err(), s.queueReleaseHealth.err(), s.queueOutageHealth.err())
 	if err == nil && !s.started.Load() {
 		return errors.New("not running")
 	}
