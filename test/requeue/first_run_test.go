@@ -1,6 +1,7 @@
 package requeue
 
 import (
+	"slices"
 	"testing"
 
 	"redeliver/test/rig"
@@ -41,19 +42,21 @@ func (s site) failAllInto(intake string) {
 
 func TestOnlyWhatLayInASharedIntakeIsStale(t *testing.T) {
 	onSharedIntake(t, func(s site, config string, fail func()) {
-		s.fill(s.queue, 0, 3, rig.Text(""))
+		// Together they are more than Classic shows a browser.
+		const old, live = 250, 300
+		s.fill(s.queue, 0, old, rig.Text(""))
 		fail()
-		s.fill(s.queue, 3, 5, rig.Text(""))
+		s.fill(s.queue, old, live, rig.Text(""))
 		// The first run, which leaves the old failures where they are.
 		s.drain(0, config, "unwired.other")
 		fail()
 
 		result := s.drain(0, config, "--all").Result
-		want(s, "returned", result.Returned, 5)
-		want(s, "dead-lettered", result.DeadLettered, 3)
-		for _, letter := range s.judge.Receive(s, s.dead(), 3) {
+		want(s, "returned", result.Returned, live)
+		want(s, "dead-lettered", result.DeadLettered, old)
+		for _, letter := range s.judge.Receive(s, s.dead(), old) {
 			want(s, "the reason", letter.Property("DeadLetterReason"), "stale")
 		}
-		s.wantNumbers(s.take(s.queue), span(3, 5))
+		s.wantNumbers(slices.Sorted(slices.Values(s.take(s.queue))), span(old, live))
 	})
 }
