@@ -2,6 +2,7 @@ package config
 
 import (
 	"bytes"
+	"crypto/rand"
 	_ "embed"
 	"errors"
 	"regexp"
@@ -13,7 +14,9 @@ import (
 
 // Starter is what a starting configuration is written from.
 type Starter struct {
-	Name, Broker, Redis string
+	// Name may be empty, for a random one that no other installation has.
+	Name          string
+	Broker, Redis string
 	// Queues may be empty, for an example queue.
 	Queues []string
 }
@@ -35,6 +38,9 @@ func scalar(text string) string {
 
 // Render writes a commented configuration that Parse accepts, and says whether it holds a password.
 func (s Starter) Render() (content []byte, secret bool, err error) {
+	if s.Name == "" {
+		s.Name = "retries-" + strings.ToLower(rand.Text()[:8])
+	}
 	if len(s.Queues) == 0 {
 		s.Queues = []string{"orders"}
 	}

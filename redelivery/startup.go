@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"slices"
 
+	"go.uber.org/zap"
 	"golang.org/x/sync/errgroup"
 
 	"redeliver/broker"
+	"redeliver/redelivery/binding"
 	"redeliver/redelivery/policy"
 	"redeliver/redelivery/schedule"
 )
@@ -36,9 +38,29 @@ func (s *Sidecar) checkSetUp(stop context.Context) error {
 			return s.rules.CheckIntake(flavor, s.broker.Protocol())
 		})
 	})
-	if err := checks.Wait(); stop.Err() == nil {
+	err := checks.Wait()
+	if err == nil {
+		err = s.bind(stop)
+	}
+	if stop.Err() != nil {
+		return nil
+	}
+	return err
+}
+
+// bind ties the schedule to this broker, and keeps it so until stop ends.
+func (s *Sidecar) bind(stop context.Context) error {
+	binder := binding.Binder{Broker: s.broker, Schedule: s.schedule, Layout: s.rules.Layout}
+	keeper := &binding.Keeper{Binder: binder, Intakes: s.rules.Intakes(), Log: s.log}
+	if err := s.sendHealth.await(stop, isRefusal, func() error { return keeper.Join(stop) }); err != nil {
 		return err
 	}
+	s.background.Go(func() {
+		if err := keeper.Run(stop); err != nil {
+			s.log.Error("this sidecar has left Redis, and retries nothing until it is restarted", zap.Error(err))
+			_ = s.schedule.Close()
+		}
+	})
 	return nil
 }
 
@@ -46,7 +68,7 @@ func (s *Sidecar) checkSetUp(stop context.Context) error {
 func isRefusal(err error) bool {
 	return errors.Is(err, broker.ErrLogin) || errors.Is(err, schedule.ErrCredentials) ||
 		errors.As(err, new(*broker.UnsafeError)) || errors.As(err, new(*schedule.UnsafeError)) ||
-		errors.As(err, new(*broker.RefusedError))
+		errors.As(err, new(*broker.RefusedError)) || errors.As(err, new(*binding.ConflictError))
 }
 
 // CheckIntake refuses an intake that cannot work on this broker over this protocol.

@@ -47,6 +47,9 @@ func drain(cmd *cobra.Command, s servers, request ops.Drain) error {
 	if err != nil {
 		return planError(err)
 	}
+	if err := s.Binder().Check(cmd.Context()); err != nil {
+		return conflictError(err)
+	}
 	return move[*ops.DrainPlan, ops.DrainResult]{
 		plan: plan, printPlan: printDrainPlan, question: "Drain them?",
 		run: func(progress func(ops.Progress)) (ops.DrainResult, ops.Remarks) {

@@ -39,7 +39,7 @@ func newInitCommand() *cobra.Command {
 			return err
 		},
 	}
-	cmd.Flags().StringVar(&starter.Name, "name", "main", "prefix of the Redis keys; give each broker its own")
+	cmd.Flags().StringVar(&starter.Name, "name", "", "prefix of the Redis keys, one for each broker (default random)")
 	cmd.Flags().StringVar(&starter.Broker, "broker", "amqp://localhost:5672", "the broker's AMQP or STOMP `URL`")
 	cmd.Flags().StringVar(&starter.Redis, "redis", "redis://localhost:6379/0", "Redis's `URL`")
 	return cmd

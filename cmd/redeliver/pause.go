@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"redeliver/redelivery/binding"
 	"redeliver/redelivery/ops"
 )
 
@@ -41,7 +42,15 @@ func asPauseCommand(paused bool, cmd *cobra.Command) *cobra.Command {
 		} else if err != nil {
 			return err
 		}
-		return printReport(cmd, state, printPauseState)
+		sharers, err := binding.ReadSharers(cmd.Context(), s.Schedule)
+		if err != nil {
+			return err
+		}
+		state.Problem = sharers.Problem(s.Layout.IntakeOf(state.Queue))
+		if err := printReport(cmd, state, printPauseState); err != nil || state.Problem == "" {
+			return err
+		}
+		return errReported
 	})
 	return cmd
 }
@@ -51,4 +60,7 @@ func printPauseState(w io.Writer, state ops.PauseState) {
 		{true, true}: "is paused", {true, false}: "was already paused", {false, true}: "is resumed", {false, false}: "was not paused",
 	}[[2]bool{state.Paused, state.Changed}]
 	fmt.Fprintf(w, "%s %s. Retries waiting: %d\n", printable(state.Queue), news, state.Waiting)
+	if state.Problem != "" {
+		printSentences(w, "NOT DONE", []string{state.Problem + ". Run this with that schedule's configuration too."})
+	}
 }

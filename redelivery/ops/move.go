@@ -6,6 +6,7 @@ import (
 
 	"redeliver/broker"
 	"redeliver/dlq"
+	"redeliver/redelivery/binding"
 	"redeliver/redelivery/policy"
 	"redeliver/redelivery/schedule"
 )
@@ -16,6 +17,11 @@ type Mover struct {
 	Layout policy.Layout
 	// Schedule is nil when there is no configuration, and so no Redis.
 	Schedule *schedule.Schedule
+}
+
+// Binder compares the Schedule with the broker.
+func (m Mover) Binder() binding.Binder {
+	return binding.Binder{Broker: m.Broker, Schedule: m.Schedule, Layout: m.Layout}
 }
 
 // RequestError is a request that could never be carried out.

@@ -14,6 +14,8 @@ type PauseState struct {
 	Paused  bool   `json:"paused"`
 	Changed bool   `json:"changed"`
 	Waiting int    `json:"waiting"`
+	// Problem says why the change reaches only some of the retries.
+	Problem string `json:"problem,omitempty"`
 }
 
 // UnknownQueueError is a name that neither a policy nor Redis knows.

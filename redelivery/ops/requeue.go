@@ -73,7 +73,7 @@ func (r *requeuing) run(ctx context.Context) (err error) {
 		return err
 	}
 	if r.mover.Schedule != nil && r.request.whole() {
-		if due, err := r.mover.Schedule.DueNow(ctx, r.Queue); err != nil {
+		if due, err := r.makeRetriesDue(ctx); err != nil {
 			r.result.problem(fmt.Sprintf("The retries waiting in Redis were not made due: %v", err))
 		} else {
 			r.result.Retries = &due
@@ -81,6 +81,14 @@ func (r *requeuing) run(ctx context.Context) (err error) {
 	}
 	r.reviewConsumers(ctx)
 	return nil
+}
+
+// makeRetriesDue leaves another broker's schedule alone.
+func (r *requeuing) makeRetriesDue(ctx context.Context) (int, error) {
+	if err := r.mover.Binder().Check(ctx); err != nil {
+		return 0, err
+	}
+	return r.mover.Schedule.DueNow(ctx, r.Queue)
 }
 
 func (r *requeuing) takeOut(ctx context.Context, survey *dlq.Survey) (int, error) {

@@ -74,6 +74,7 @@ func (m *Monitor) Status(ctx context.Context, queues ...string) Status {
 		status.failed("the broker", m.countByBrowsing(ctx, status.Queues))
 	}
 	m.findUnshown(ctx, &status)
+	m.findSharers(ctx, &status)
 	return status
 }
 

@@ -8,8 +8,24 @@ import (
 
 	"redeliver/broker"
 	"redeliver/broker/jolokia"
+	"redeliver/redelivery/binding"
 	"redeliver/redelivery/policy"
 )
+
+// findSharers calls out the queues whose failures another schedule takes too.
+func (m *Monitor) findSharers(ctx context.Context, status *Status) {
+	// Without these figures there is no Redis, or it is a Problem already.
+	if len(status.Queues) == 0 || status.Queues[0].Waiting == nil {
+		return
+	}
+	sharers, err := binding.ReadSharers(ctx, m.Schedule)
+	status.failed("Redis", err)
+	for _, q := range status.Queues {
+		if text := sharers.Problem(m.Layout.IntakeOf(q.Queue)); text != "" {
+			status.Problems = append(status.Problems, Problem{TwoSchedules, q.Queue, text, binding.SharedFix})
+		}
+	}
+}
 
 // findUnshown calls out the failures that a broker fails to show a sidecar, and that only its own figures tell of.
 // What cannot be read here is a Problem already, or is one for doctor.

@@ -31,6 +31,7 @@ const (
 	NotCovered     ProblemKind = "no-policy"
 	UnreadableData ProblemKind = "unreadable"
 	NoSidecar      ProblemKind = "no-sidecar"
+	TwoSchedules   ProblemKind = "two-schedules"
 	ParkedBacklog  ProblemKind = "parked"
 	NoSuchQueue    ProblemKind = "no-such-queue"
 )

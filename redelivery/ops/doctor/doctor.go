@@ -1,5 +1,5 @@
 // Package doctor tries a configuration against the live broker and Redis. It sends probes only to
-// its own scratch queue, and takes no message but those.
+// its own scratch queue, and takes no message but those and the schedule's marker, which it puts back.
 package doctor
 
 import (
@@ -43,8 +43,9 @@ type visit struct {
 	// onBroker is nil without working management.
 	onBroker map[string]jolokia.Queue
 	// retried lists the queues that Redis has had a retry of.
-	retried []string
-	strays  strays
+	retried      []string
+	reachedRedis bool
+	strays       strays
 }
 
 // Run does every check that it can.
@@ -55,6 +56,9 @@ func (d Doctor) Run(ctx context.Context) Report {
 	servers.Go(func() { v.checkRedis(ctx, redis) })
 	connected := v.checkBroker(ctx, general)
 	servers.Wait()
+	if connected && v.reachedRedis {
+		general.run(ctx, "name", v.checkName)
+	}
 
 	all := []*checks{general, redis}
 	var queues errgroup.Group
@@ -104,6 +108,7 @@ func (v *visit) checkRedis(ctx context.Context, c *checks) {
 		c.add("connection", failed(err.Error(), "check redis.url, its credentials and their ACL; see docs/redis.md"))
 	} else {
 		c.add("connection", ok("logged in"))
+		v.reachedRedis = true
 		v.retried, _ = v.Schedule.Queues(ctx)
 	}
 	for _, check := range found {
