@@ -18,9 +18,9 @@ import (
 const (
 	pollEvery  = time.Second
 	renewEvery = 10 * time.Second
-	// rejoinEvery spaces the tries of an account that the broker refuses, since each fills the broker's log.
-	rejoinEvery = 5 * time.Minute
-	lastSend    = time.Second
+	// longestJoinPause spaces the tries of an account that the broker refuses, since each fills the broker's log.
+	longestJoinPause = 5 * time.Minute
+	lastSend         = time.Second
 )
 
 // Keeper keeps up the binding for one sidecar.
@@ -31,6 +31,7 @@ type Keeper struct {
 
 	// joined is nil while the sidecar has no token.
 	joined    atomic.Pointer[membership]
+	joinPause time.Duration
 	nextJoin  time.Time
 	sharedNow bool
 }
@@ -49,7 +50,8 @@ func (k *Keeper) Join(ctx context.Context) error {
 			k.Log.Warn("the schedule is not protected from a second broker; "+UncheckedFix, zap.Error(err))
 		}
 		k.joined.Store(nil)
-		k.nextJoin = time.Now().Add(rejoinEvery)
+		k.joinPause = min(2*k.joinPause+pollEvery, longestJoinPause)
+		k.nextJoin = time.Now().Add(k.joinPause)
 		return nil
 	case err == nil:
 		k.joined.Store(&membership{bound, time.Now()})
