@@ -2,129 +2,86 @@ package broker
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"net"
-	"strings"
 )
 
-// Browsing is a Protocol that can look at a queue.
-type Browsing interface {
-	NewBrowser(context.Context, Link) (Browser, error)
-}
+// ErrEnough is what a Visitor returns to end a browse early with no error.
+var ErrEnough = errors.New("seen enough")
 
-// Browser is one connection for one look.
-type Browser interface {
-	Flavor() Flavor
-	// Browse calls visit on the caller's goroutine, and returns once the broker says that it has shown all.
-	Browse(ctx context.Context, look Look, visit func(*Delivery) error) error
-	Close()
-}
+// ErrPreview is the Problem of a message that only management showed.
+var ErrPreview = errors.New("management shows only the start of a long body or header; " +
+	"only AMQP shows it whole, if Artemis is sure to convert it")
 
-// Look says what a Browser reads.
-type Look struct {
+// Visitor is shown a browsed delivery, which cannot be acknowledged. Its error ends the browse.
+type Visitor = func(*Delivery) error
+
+// BrowseOptions say what a browse reads.
+type BrowseOptions struct {
 	Queue    string
-	Selector string
-	// Skim allows a Problem to be missed where finding it takes further passes.
-	Skim bool
+	Selector Selector
+	// Quick allows a Problem to be missed where finding it takes further passes.
+	Quick bool
+	// Origin is as in a Subscription. Only Client.Browse heeds it.
+	Origin string
 }
 
-// Browsed is what a whole browse saw.
-type Browsed struct {
-	Flavor Flavor
-	Count  int
-	// CutShort is set if Classic stopped at its maxBrowsePageSize. It also stops when its memory is
-	// full, which only a comparison with the queue's depth shows.
-	CutShort bool
+// BrowseResult is how far a browse got.
+type BrowseResult struct {
+	Seen int `json:"seen"`
+	// Depth is the broker's own count, or nil without management.
+	Depth *int `json:"depth"`
+	// Missing is set if management shows that there is no such queue.
+	Missing bool `json:"missing,omitempty"`
+	// CutShort says why some messages were not seen, and what to do about it.
+	CutShort string `json:"cut_short,omitempty"`
+	// SetAside counts what the broker dead-lettered meanwhile; see Capabilities.ReadingDeadLetters.
+	SetAside int `json:"set_aside,omitempty"`
+	// MayFailConversion means that management showed a message which the broker may fail to convert.
+	MayFailConversion bool `json:"-"`
 }
 
-// CannotBrowseError is Artemis over STOMP.
-type CannotBrowseError struct{ Host string }
-
-func (e *CannotBrowseError) Error() string {
-	return fmt.Sprintf("Artemis cannot show a queue over STOMP without consuming it: use --broker amqp://%s, or configure management",
-		net.JoinHostPort(e.Host, "5672"))
-}
-
-// exactCheckUpTo is the longest browse that is repeated in full to see whether it was cut short.
-const exactCheckUpTo = 10_000
-
-// Browse shows visit the messages of a queue in order, and leaves them as they are. An error from
-// visit ends it. The deliveries cannot be acknowledged. Classic shows those that consumers hold, and
-// creates no queue; Artemis hides them, and creates a missing queue if it is set to. See ExposedError too.
-func (c *Client) Browse(ctx context.Context, look Look, visit func(*Delivery) error) (Browsed, error) {
-	var oneID string
-	var newest int64
-	asNew := 0
-	all, err := c.look(ctx, look, func(delivery *Delivery) error {
-		if !strings.HasPrefix(oneID, "ID:") {
-			oneID = delivery.Message.ID
-		}
-		if sent := Millis(delivery.Message.Timestamp); sent > newest {
-			newest, asNew = sent, 1
-		} else if sent == newest {
-			asNew++
-		}
+// Browse shows visit the messages of a queue in order, leaves them as they are, and finds out whether it saw all.
+func (c *Client) Browse(ctx context.Context, options BrowseOptions, visit Visitor) (result BrowseResult, err error) {
+	before, err := c.Admin(ctx).Queue(ctx, options.Queue)
+	switch {
+	case errors.Is(err, ErrNoQueue):
+		return BrowseResult{Depth: new(0), Missing: true}, nil
+	case err == nil:
+		result.Depth = &before.Depth
+	case !errors.Is(err, ErrUnavailable):
+		return result, err
+	}
+	server, err := c.Server(ctx)
+	if err != nil {
+		return result, err
+	}
+	err = server.Browse(ctx, c, options, &result, func(delivery *Delivery) error {
+		result.Seen++
 		return visit(delivery)
 	})
-	if err != nil || all.Flavor != Classic || !couldBeLimit(all.Count) {
-		return all, err
+	if errors.Is(err, ErrEnough) {
+		return result, nil
 	}
-	// The limit counts only what a selector matches, so a second browse that leaves some out reaches further.
-	selector, expected := Selector{ExceptIDs: []string{oneID}}.Text(Classic), all.Count-1
-	if all.Count > exactCheckUpTo && asNew < all.Count {
-		selector, expected = fmt.Sprintf("JMSTimestamp >= %d", newest), asNew
+	if err != nil || result.Depth == nil {
+		return result, err
 	}
-	again, err := c.look(ctx, Look{Queue: look.Queue, Selector: selector, Skim: true}, func(*Delivery) error { return nil })
-	all.CutShort = again.Count > expected
-	return all, err
+	after, err := c.Admin(ctx).Queue(ctx, options.Queue)
+	// Only what lay in the queue both before and after counts as unseen.
+	stayed := min(before.Depth, after.Depth-(after.Enqueued-before.Enqueued))
+	if err == nil && result.Seen < stayed {
+		result.CutShort = fmt.Sprintf("the broker shows only %d of the %d messages in %s. %s",
+			result.Seen, stayed, options.Queue, server.ExplainUnseen(result.Seen, after))
+	}
+	return result, err
 }
 
-// couldBeLimit spares a long queue the second pass unless its count is one that somebody would configure.
-func couldBeLimit(count int) bool {
-	return count > 0 && (count <= 1000 || count%50 == 0 || count%64 == 0 || count%1000 == 999)
-}
-
-// Identify logs in and says which broker answered. Unlike Connect it does not ask whether sending is safe.
-func (c *Client) Identify(ctx context.Context) (Flavor, error) {
-	browser, err := c.newBrowser(ctx)
-	if err != nil {
-		return "", err
-	}
-	defer browser.Close()
-	return browser.Flavor(), nil
-}
-
-// Flavor is Identify, but logs in only if no look has yet.
-func (c *Client) Flavor(ctx context.Context) (Flavor, error) {
-	if known := c.flavor.Load(); known != nil {
-		return *known, nil
-	}
-	return c.Identify(ctx)
-}
-
-func (c *Client) newBrowser(ctx context.Context) (Browser, error) {
-	protocol, ok := c.options.Protocol.(Browsing)
-	if !ok {
-		return nil, fmt.Errorf("%s cannot browse", c.Protocol())
-	}
-	browser, err := connect(ctx, c, protocol.NewBrowser)
-	if err == nil {
-		c.flavor.Store(new(browser.Flavor()))
-	}
-	return browser, err
-}
-
-func (c *Client) look(ctx context.Context, look Look, visit func(*Delivery) error) (Browsed, error) {
-	browser, err := c.newBrowser(ctx)
-	if err != nil {
-		return Browsed{}, err
-	}
-	defer browser.Close()
-	browsed := Browsed{Flavor: browser.Flavor()}
-	err = browser.Browse(ctx, look, func(delivery *Delivery) error {
-		browsed.Count++
-		delivery.Queue = look.Queue
-		return visit(delivery)
+// BrowseOnce is one plain pass over a queue, with none of Browse's checks.
+func (c *Client) BrowseOnce(ctx context.Context, options BrowseOptions, visit Visitor) error {
+	return c.WithConn(ctx, func(conn Conn) error {
+		return conn.Browse(ctx, options, func(delivery *Delivery) error {
+			delivery.Queue = options.Queue
+			return visit(delivery)
+		})
 	})
-	return browsed, err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"net"
 	"slices"
 	"strings"
 	"sync"
@@ -14,23 +15,34 @@ const maxIdleSenders = 12
 
 // Options say how to reach a broker.
 type Options struct {
-	Protocol Protocol
+	Driver Driver
 	// Endpoints are tried in turn.
 	Endpoints []Endpoint
 	TLS       *tls.Config
 	Username  string
 	Password  string
+	// FindAdmin is nil without management.
+	FindAdmin func(context.Context) (Admin, error)
+	// Dial is nil for TCP.
+	Dial func(ctx context.Context, address string) (net.Conn, error)
 }
 
 // Client reaches one broker, and connects as it needs to. It is safe for concurrent use.
 // Each send in progress has a connection to itself, so a full queue holds up no other.
 type Client struct {
-	options   Options
+	*pool
+	findAdmin func(context.Context) (Admin, error)
+}
+
+// pool is what a Client shares with its WithoutAdmin.
+type pool struct {
+	options Options
+	// preferred is the index of the last endpoint that worked, and server what answered there.
 	preferred atomic.Int32
-	flavor    atomic.Pointer[Flavor]
-	// narrow holds when each queue last had no room for a transaction.
-	narrow    sync.Map
-	sizeLimit sizeLimit
+	server    atomic.Pointer[Server]
+	// batchLimits has a batchLimit by queue.
+	batchLimits sync.Map
+	sizeLimit   sizeLimit
 
 	mu     sync.Mutex
 	idle   []Sender
@@ -38,10 +50,15 @@ type Client struct {
 }
 
 // NewClient does no I/O.
-func NewClient(options Options) *Client { return &Client{options: options} }
+func NewClient(options Options) *Client {
+	if options.Dial == nil {
+		options.Dial = dialTCP
+	}
+	return &Client{pool: &pool{options: options}, findAdmin: options.FindAdmin}
+}
 
-// Protocol returns "AMQP" or "STOMP".
-func (c *Client) Protocol() string { return c.options.Protocol.Name() }
+// Driver returns the protocol's driver.
+func (c *Client) Driver() Driver { return c.options.Driver }
 
 // Address names the broker for people, with no credentials.
 func (c *Client) Address() string {
@@ -49,28 +66,58 @@ func (c *Client) Address() string {
 	for _, endpoint := range c.options.Endpoints {
 		addresses = append(addresses, endpoint.Address)
 	}
-	return strings.Join(addresses, " or ") + ", over " + c.Protocol()
+	return strings.Join(addresses, " or ") + ", over " + c.Driver().Name
+}
+
+// Open logs in over a new connection, which the caller closes.
+func (c *Client) Open(ctx context.Context) (Conn, error) {
+	return connect(ctx, c, func(conn Conn) (Conn, error) { return conn, nil })
+}
+
+// WithConn does one job over a new connection.
+func (c *Client) WithConn(ctx context.Context, job func(Conn) error) error {
+	conn, err := c.Open(ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	return job(conn)
+}
+
+// WithSender does one job over a sender from the pool.
+func (c *Client) WithSender(ctx context.Context, job func(Sender) error) error {
+	sender, err := c.borrow(ctx)
+	if err != nil {
+		return err
+	}
+	defer c.giveBack(sender)
+	return job(sender)
 }
 
 // Connect makes sure of a connection that is safe to send on, and says which broker answered.
-func (c *Client) Connect(ctx context.Context) (Flavor, error) {
-	sender, err := c.borrow(ctx)
-	if err != nil {
-		return "", err
-	}
-	defer c.giveBack(sender)
-	return sender.Flavor(), nil
+func (c *Client) Connect(ctx context.Context) (server Server, err error) {
+	err = c.WithSender(ctx, func(sender Sender) error {
+		server = sender.Server()
+		return nil
+	})
+	return server, err
 }
 
-// Consume opens a connection of its own that reads the subscription.
-func (c *Client) Consume(ctx context.Context, subscription Subscription) (Consumer, error) {
-	return connect(ctx, c, func(ctx context.Context, link Link) (Consumer, error) {
-		consumer, err := c.options.Protocol.NewConsumer(ctx, link, subscription)
-		if err != nil {
-			return nil, err
-		}
-		return c.vetted(consumer, subscription), nil
+// Identify logs in and says which broker answered. Unlike Connect it does not ask whether sending is safe.
+func (c *Client) Identify(ctx context.Context) (server Server, err error) {
+	err = c.WithConn(ctx, func(conn Conn) error {
+		server = conn.Server()
+		return nil
 	})
+	return server, err
+}
+
+// Server is Identify, but logs in only if nothing has yet.
+func (c *Client) Server(ctx context.Context) (Server, error) {
+	if known := c.server.Load(); known != nil {
+		return *known, nil
+	}
+	return c.Identify(ctx)
 }
 
 // Close ends the idle connections, and each busy one when its send returns.
@@ -101,12 +148,7 @@ func (c *Client) borrow(ctx context.Context) (Sender, error) {
 	if closed {
 		return nil, errors.New("the broker client is closed")
 	}
-	sender, err := connect(ctx, c, c.options.Protocol.NewSender)
-	if err == nil && sender.Flavor() == Artemis && guardOf(sender) == nil {
-		sender.Close()
-		return nil, errUnguarded
-	}
-	return sender, err
+	return connect(ctx, c, func(conn Conn) (Sender, error) { return conn.Sender(ctx) })
 }
 
 func (c *Client) giveBack(sender Sender) {

@@ -15,8 +15,8 @@ const (
 	connectTimeout = 15 * time.Second
 	// SilenceLimit is how long a connection may carry nothing, not even a heartbeat, before it counts as dead.
 	SilenceLimit = 20 * time.Second
-	// GoodbyeTimeout bounds a polite close.
-	GoodbyeTimeout = 3 * time.Second
+	// CloseTimeout bounds a polite close.
+	CloseTimeout = 3 * time.Second
 )
 
 // Endpoint is one address of a broker.
@@ -25,46 +25,61 @@ type Endpoint struct {
 	TLS     bool
 }
 
-// connect tries each endpoint, beginning with the last one that worked, until open succeeds on one.
-func connect[Conn any](ctx context.Context, c *Client, open func(context.Context, Link) (Conn, error)) (Conn, error) {
+// connect tries each endpoint, beginning with the last one that worked, until one logs in and start succeeds on it.
+func connect[Role any](ctx context.Context, c *Client, start func(Conn) (Role, error)) (role Role, err error) {
 	var failures []error
-	first := int(c.preferred.Load())
-	for i := range c.options.Endpoints {
-		index := (first + i) % len(c.options.Endpoints)
-		endpoint := c.options.Endpoints[index]
-		conn, err := connectTo(ctx, c.options, endpoint, open)
+	endpoints, first := c.options.Endpoints, int(c.preferred.Load())
+	for i := range endpoints {
+		index := (first + i) % len(endpoints)
+		err = c.connectTo(ctx, endpoints[index], func(conn Conn) (err error) {
+			role, err = start(conn)
+			return err
+		})
 		if err == nil {
 			c.preferred.Store(int32(index))
-			return conn, nil
+			return role, nil
 		}
-		failures = append(failures, fmt.Errorf("%s at %s: %w", c.options.Protocol.Name(), endpoint.Address, err))
+		// If ctx has ended, a closed socket is only the symptom.
+		err = cmp.Or(ctx.Err(), err)
+		failures = append(failures, fmt.Errorf("%s at %s: %w", c.Driver().Name, endpoints[index].Address, err))
 	}
-	var none Conn
-	return none, errors.Join(failures...)
+	return role, errors.Join(failures...)
 }
 
-func connectTo[Conn any](ctx context.Context, options Options, endpoint Endpoint, open func(context.Context, Link) (Conn, error)) (conn Conn, err error) {
+func (c *Client) connectTo(ctx context.Context, endpoint Endpoint, start func(Conn) error) error {
 	host, _, err := net.SplitHostPort(endpoint.Address)
 	if err != nil {
-		return conn, err
+		return err
 	}
-	dialer := net.Dialer{Timeout: connectTimeout}
-	tcp, err := dialer.DialContext(ctx, "tcp", endpoint.Address)
+	socket, err := c.options.Dial(ctx, endpoint.Address)
 	if err != nil {
-		return conn, cmp.Or(ctx.Err(), err)
+		return err
 	}
-	// Until the connection is open, ending ctx closes its socket.
-	defer context.AfterFunc(ctx, func() { _ = tcp.Close() })()
-	var socket net.Conn = watchedConn{tcp, quickAcker(tcp)}
+	// Until the connection has started, ending ctx closes its socket.
+	defer context.AfterFunc(ctx, func() { _ = socket.Close() })()
+	link := Link{Conn: socket, Host: host, Username: c.options.Username, Password: c.options.Password, Client: c}
 	if endpoint.TLS {
-		socket = tls.Client(socket, tlsFor(options.TLS, host))
+		link.Conn = tls.Client(link.Conn, tlsFor(c.options.TLS, host))
 	}
-	if conn, err = open(ctx, Link{Conn: socket, Host: host, Username: options.Username, Password: options.Password}); err != nil {
-		_ = tcp.Close()
-		// If ctx has ended, the closed socket is only the symptom.
-		return conn, cmp.Or(ctx.Err(), err)
+	conn, err := c.Driver().Open(ctx, link)
+	if err != nil {
+		_ = socket.Close()
+		return err
 	}
-	return conn, nil
+	c.server.Store(new(conn.Server()))
+	if err = start(conn); err != nil {
+		conn.Close()
+	}
+	return err
+}
+
+func dialTCP(ctx context.Context, address string) (net.Conn, error) {
+	dialer := net.Dialer{Timeout: connectTimeout}
+	tcp, err := dialer.DialContext(ctx, "tcp", address)
+	if err != nil {
+		return nil, err
+	}
+	return watchedConn{tcp, quickAcker(tcp)}, nil
 }
 
 func tlsFor(base *tls.Config, host string) *tls.Config {

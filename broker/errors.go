@@ -25,25 +25,28 @@ func (e *RefusedError) Error() string {
 	return fmt.Sprintf("the broker refused queue %q: %s", e.Queue, e.Reason)
 }
 
-// UncarriableError is a message that this protocol would not send unchanged. Nothing was sent.
-type UncarriableError struct{ Why error }
+// UnsupportedError is a message that this protocol would not send unchanged. Nothing was sent.
+type UnsupportedError struct{ Why error }
 
-func (e *UncarriableError) Error() string {
+func (e *UnsupportedError) Error() string {
 	return "cannot send the message unchanged: " + e.Why.Error()
 }
 
-// IsUncarriable reports whether err is an UncarriableError.
-func IsUncarriable(err error) bool {
-	return err != nil && errors.As(err, new(*UncarriableError))
+// IsUnsupported reports whether err is an UnsupportedError.
+func IsUnsupported(err error) bool {
+	return err != nil && errors.As(err, new(*UnsupportedError))
 }
 
-// UnsafeError is a broker set-up under which messages would be lost or altered.
-type UnsafeError struct {
-	Problem string
-	Fix     string
+// ExposedError is a queue that cannot be read without risk; see Capabilities.ReadingDeadLetters.
+type ExposedError struct {
+	Queue string
+	Why   error
 }
 
-func (e *UnsafeError) Error() string { return e.Problem + "\n" + e.Fix }
+func (e *ExposedError) Error() string {
+	return fmt.Sprintf("reading %s could make the broker delete a message that it fails to convert: %v. "+
+		"Mend that, or give --management: then it matters only if the queue has such messages", e.Queue, e.Why)
+}
 
 // FailUnanswered gives err to every message that has no result of its own.
 func FailUnanswered(results []error, err error) []error {
@@ -58,7 +61,7 @@ func FailUnanswered(results []error, err error) []error {
 // FirstFailure is the first of a send's results that the broker or the link is to blame for.
 func FirstFailure(results []error) error {
 	for _, err := range results {
-		if err != nil && !IsUncarriable(err) {
+		if err != nil && !IsUnsupported(err) {
 			return err
 		}
 	}

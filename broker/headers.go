@@ -36,9 +36,9 @@ const idPrefix = "ID:redeliver-"
 // maxCauseBytes keeps a stack trace within the header line that Classic reads over STOMP.
 const maxCauseBytes = 2000
 
-// Restart clears a message's retry and dead-letter history, and names it as one of queue's.
+// ResetHistory clears a message's retry and dead-letter history, and names it as one of queue's.
 // It keeps the OriginalMessageId that the message already has for that queue.
-func (m *Message) Restart(queue string) {
+func (m *Message) ResetHistory(queue string) {
 	id := ""
 	if m.hasHistoryIn(queue) {
 		id = m.Properties.Get(OriginalMessageID).Plain()

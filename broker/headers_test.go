@@ -21,7 +21,7 @@ func TestSameID(t *testing.T) {
 
 func TestOnlyDeliveriesOfOneMessageShareADerivedID(t *testing.T) {
 	key := func(m Message) string {
-		m.Restart("orders")
+		m.ResetHistory("orders")
 		return m.Properties.Get(OriginalMessageID).Text
 	}
 	copied := Message{ID: NewID(), FormerNumber: "7"}

@@ -3,36 +3,43 @@ package broker
 import (
 	"cmp"
 	"context"
+	"errors"
+	"slices"
 )
 
-// Move replaces a delivery with a message in another queue. With no Queue, it only deletes the delivery.
+// Move replaces a delivery with a message in another queue, or deletes it.
 type Move struct {
 	Delivery *Delivery
 	Queue    string
 	Message  *Message
+	// Delete takes the place of Queue and Message.
+	Delete bool
 }
 
-// Transactor is a Consumer whose broker may be able to send and acknowledge in one step.
+// Transactor is a Consumer whose server may offer AtomicMove.
 type Transactor interface {
-	// Transact applies all of moves or none. It works only where Transacts says so.
+	// Transact applies all of moves or none. It can end in ErrNoRoom.
 	Transact(ctx context.Context, moves []Move) error
 }
 
-// Transacts reports whether a Move is all or nothing. Only Classic's STOMP has acks in transactions.
-func (c *Client) Transacts(flavor Flavor) bool { return flavor == Classic && c.Protocol() == "STOMP" }
+var errNoTarget = errors.New("a move neither names a queue nor asks to delete")
 
-// Move applies moves in order, and returns those that are done. Without a transaction, a delivery is
-// acknowledged once the broker has its copy, so a fault in between leaves both.
+// Move applies moves in order, and returns those that are done. Without AtomicMove, a delivery is
+// acknowledged once the broker has its copy, so a fault in between leaves both. A delivery whose message
+// turns out to be unsupported gets a Problem, and stays.
 func (c *Client) Move(ctx context.Context, from Consumer, moves []Move) (done []Move, err error) {
-	if wrapper, ok := from.(vetted); ok {
-		from = wrapper.Consumer
+	if slices.ContainsFunc(moves, func(move Move) bool { return move.Delete != (move.Queue == "") }) {
+		return nil, errNoTarget
 	}
-	if transactor, ok := from.(Transactor); ok && c.Transacts(from.Flavor()) {
-		err := transactor.Transact(ctx, moves)
+	if from.Server().AtomicMove {
+		err := from.(checkedConsumer).Consumer.(Transactor).Transact(ctx, moves)
 		if isHangUp(err) {
-			err = &UncarriableError{Why: errOversize}
+			bySize := func(a, b Move) int { return a.Delivery.Message.Size() - b.Delivery.Message.Size() }
+			slices.MaxFunc(moves, bySize).Delivery.Problem = ErrOversize
+			err = &UnsupportedError{Why: ErrOversize}
 		}
 		if err != nil {
+			c.noteNoRoom(moves[0].Queue, len(moves), err)
 			return nil, err
 		}
 		return moves, nil
@@ -44,8 +51,13 @@ func (c *Client) Move(ctx context.Context, from Consumer, moves []Move) (done []
 	var copied []*Delivery
 	for queue, moves := range byQueue {
 		for i, result := range c.sendCopies(ctx, queue, moves) {
-			if err = cmp.Or(err, result); result == nil {
-				done, copied = append(done, moves[i]), append(copied, moves[i].Delivery)
+			if unsupported, is := errors.AsType[*UnsupportedError](result); is {
+				moves[i].Delivery.Problem = unsupported.Why
+			} else if result != nil {
+				err = cmp.Or(err, result)
+			} else {
+				done = append(done, moves[i])
+				copied = append(copied, moves[i].Delivery)
 			}
 		}
 	}
@@ -56,7 +68,7 @@ func (c *Client) Move(ctx context.Context, from Consumer, moves []Move) (done []
 }
 
 func (c *Client) sendCopies(ctx context.Context, queue string, moves []Move) []error {
-	if queue == "" {
+	if moves[0].Delete {
 		return make([]error, len(moves))
 	}
 	messages := make([]*Message, len(moves))

@@ -8,8 +8,8 @@ import (
 	"sync"
 )
 
-// errOversize is the Problem of a message past the limit of Classic's connector.
-var errOversize = errors.New("it is larger, uncompressed, than the broker's connector takes: " +
+// ErrOversize is the Problem of a message past the limit of the broker's connector.
+var ErrOversize = errors.New("it is larger, uncompressed, than the broker's connector takes: " +
 	"raise wireFormat.maxFrameSize in the connector's uri, and restart the broker")
 
 // HangUpError is a connection that the broker closed in the way that it does over too large a message.
@@ -23,7 +23,7 @@ type sizeProber interface {
 	ProbeSize(ctx context.Context, bytes int) error
 }
 
-// sizeLimit is the least Message.Size that the connector is known to refuse. Classic tells its limit only by
+// sizeLimit is the least Message.Size that the connector is known to refuse. A broker may tell its limit only by
 // hanging up on a message that passes it.
 type sizeLimit struct {
 	mu    sync.Mutex

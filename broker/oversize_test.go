@@ -11,7 +11,7 @@ import (
 
 // limitedConnector hangs up on a body over its limit, with the error that it is given.
 type limitedConnector struct {
-	Protocol
+	Conn
 	limit       int
 	hangUp      error
 	takesFiller bool
@@ -27,11 +27,13 @@ type limitedSender struct {
 	dead      bool
 }
 
-func (c *limitedConnector) NewSender(_ context.Context, link Link) (Sender, error) {
-	return &limitedSender{connector: c, born: c.restarts.Load()}, link.Close()
+func (c *limitedConnector) Server() Server { return Server{} }
+
+func (c *limitedConnector) Sender(context.Context) (Sender, error) {
+	return &limitedSender{connector: c, born: c.restarts.Load()}, nil
 }
 
-func (s *limitedSender) Flavor() Flavor { return Classic }
+func (s *limitedSender) Server() Server { return Server{} }
 func (s *limitedSender) Alive() bool    { return !s.dead && s.born == s.connector.restarts.Load() }
 func (s *limitedSender) Close()         { s.dead = true }
 
@@ -63,7 +65,8 @@ func sendingTo(t *testing.T, connector *limitedConnector) func(sizes ...int) []e
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = listener.Close() })
-	client := NewClient(Options{Protocol: connector, Endpoints: []Endpoint{{Address: listener.Addr().String()}}})
+	open := func(_ context.Context, link Link) (Conn, error) { return connector, link.Close() }
+	client := NewClient(Options{Driver: Driver{Open: open}, Endpoints: []Endpoint{{Address: listener.Addr().String()}}})
 	t.Cleanup(client.Close)
 	return func(sizes ...int) []error {
 		var messages []*Message
@@ -79,7 +82,7 @@ func TestASizeLimitCostsOneConnectionAndLastsUntilARestart(t *testing.T) {
 	send := sendingTo(t, connector)
 	for range 2 {
 		results := send(1, 2000, 2, 3000, 3)
-		if FirstFailure(results) != nil || !IsUncarriable(results[1]) || !IsUncarriable(results[3]) {
+		if FirstFailure(results) != nil || !IsUnsupported(results[1]) || !IsUnsupported(results[3]) {
 			t.Fatal(results)
 		}
 	}
@@ -106,7 +109,7 @@ func TestALostConnectionIsNoSizeLimit(t *testing.T) {
 func wantNoLimit(t *testing.T, connector *limitedConnector) {
 	t.Helper()
 	send := sendingTo(t, connector)
-	if err := send(2000)[0]; err == nil || IsUncarriable(err) {
+	if err := send(2000)[0]; err == nil || IsUnsupported(err) {
 		t.Errorf("got %v", err)
 	}
 	connector.limit = 5000

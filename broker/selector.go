@@ -15,55 +15,61 @@ const MaxSelectorList = 7000
 type Selector struct {
 	// Nothing chooses no message at all.
 	Nothing bool
-	// SentBy leaves out messages with a later timestamp.
-	SentBy time.Time
+	// SentFrom and SentBy leave out messages with an earlier or a later timestamp.
+	SentFrom, SentBy time.Time
 	// WaitingSince chooses messages that are known to have been in the queue by then.
-	WaitingSince time.Time
-	// IDs work on Classic only.
+	WaitingSince   time.Time
 	IDs, ExceptIDs []string
 	// ExceptReasons leaves out dead letters with one of these reasons.
 	ExceptReasons []string
+	// Conditions are further ones, in the broker's own words.
+	Conditions []string
 }
 
-// Text spells the selector for a broker, joined to more conditions. It is "" if there are none.
-func (s Selector) Text(flavor Flavor, more ...string) string {
+// SelectorSyntax is what differs between brokers in a selector.
+type SelectorSyntax struct {
+	// Timestamp names the time that a message was sent.
+	Timestamp string
+	// ArrivedBy returns the conditions under which a message that was sent by a time has also waited since.
+	ArrivedBy func(millis int64) []string
+	// ExceptIDs is a format for the list of ids to leave out.
+	ExceptIDs string
+}
+
+// And returns the selector with more conditions.
+func (s Selector) And(conditions ...string) Selector {
+	s.Conditions = slices.Concat(s.Conditions, conditions)
+	return s
+}
+
+// Text spells the selector. It is "" if there is no condition.
+func (s Selector) Text(syntax SelectorSyntax) string {
 	if s.Nothing {
 		return "FALSE"
 	}
-	timestamp := "JMSTimestamp"
-	if flavor == Artemis {
-		timestamp = "AMQTimestamp"
-	}
 	var terms []string
+	if !s.SentFrom.IsZero() {
+		terms = append(terms, fmt.Sprintf("%s >= %d", syntax.Timestamp, s.SentFrom.UnixMilli()))
+	}
 	if !s.SentBy.IsZero() {
-		terms = append(terms, fmt.Sprintf("%s <= %d", timestamp, s.SentBy.UnixMilli()))
+		terms = append(terms, fmt.Sprintf("%s <= %d", syntax.Timestamp, s.SentBy.UnixMilli()))
 	}
 	if since := Millis(s.WaitingSince); since != 0 {
-		terms = append(terms, fmt.Sprintf("%s BETWEEN 1 AND %d", timestamp, since))
-		if flavor == Classic {
-			// A bridged or moved message is older than its time in this queue.
-			terms = append(terms, fmt.Sprintf("JMSActiveMQBrokerInTime <= %d", since))
-		} else {
-			// A scheduled message starts to wait when it is due. Core says when in a property, AMQP in an annotation.
-			for _, due := range []string{"_AMQ_SCHED_DELIVERY", `"m.x-opt-delivery-time"`} {
-				terms = append(terms, fmt.Sprintf("%s IS NULL OR %[1]s <= %d", due, since))
-			}
-			terms = append(terms, fmt.Sprintf(`%s IS NULL OR AMQTimestamp + %[1]s <= %d`, `"m.x-opt-delivery-delay"`, since))
-		}
+		terms = append(terms, fmt.Sprintf("%s BETWEEN 1 AND %d", syntax.Timestamp, since))
+		terms = append(terms, syntax.ArrivedBy(since)...)
 	}
 	if len(s.IDs) > 0 {
-		terms = append(terms, "JMSMessageID IN "+list(s.IDs...))
+		terms = append(terms, "JMSMessageID IN "+QuoteList(s.IDs...))
 	}
-	if len(s.ExceptIDs) > 0 && flavor == Artemis {
-		terms = append(terms, "AMQUserID IS NULL OR AMQUserID NOT IN "+list(s.ExceptIDs...))
-	} else if len(s.ExceptIDs) > 0 {
-		terms = append(terms, "JMSMessageID NOT IN "+list(s.ExceptIDs...))
+	if len(s.ExceptIDs) > 0 {
+		terms = append(terms, fmt.Sprintf(syntax.ExceptIDs, QuoteList(s.ExceptIDs...)))
 	}
 	if len(s.ExceptReasons) > 0 {
-		terms = append(terms, fmt.Sprintf("%s IS NULL OR %[1]s NOT IN %s", DeadLetterReason, list(s.ExceptReasons...)))
+		reasons := QuoteList(s.ExceptReasons...)
+		terms = append(terms, fmt.Sprintf("%s IS NULL OR %[1]s NOT IN %s", DeadLetterReason, reasons))
 	}
-	terms = append(terms, more...)
-	if terms = slices.DeleteFunc(terms, func(term string) bool { return term == "" }); len(terms) == 0 {
+	terms = slices.DeleteFunc(append(terms, s.Conditions...), func(term string) bool { return term == "" })
+	if len(terms) == 0 {
 		return ""
 	}
 	return "(" + strings.Join(terms, ") AND (") + ")"
@@ -72,8 +78,8 @@ func (s Selector) Text(flavor Flavor, more ...string) string {
 // Quote writes text as a string in a selector.
 func Quote(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
 
-// list quotes texts as a selector's list: ('a','b').
-func list(texts ...string) string {
+// QuoteList quotes texts as a selector's list: ('a','b').
+func QuoteList(texts ...string) string {
 	quoted := make([]string, len(texts))
 	for i, text := range texts {
 		quoted[i] = Quote(text)

@@ -3,22 +3,21 @@ package broker
 import (
 	"context"
 	"errors"
+	"math"
 	"slices"
 	"time"
 )
 
-// Classic counts a transaction's messages against their queue's memory limit before any can be consumed,
-// so one that is larger than the limit waits for ever.
+// A broker may count a transaction's messages against their queue's memory limit before any can be consumed,
+// so that one that is larger than the limit waits for ever.
 const (
-	// transactionBytes fits under the common limit of 1 MB, with Classic's overhead on each message.
+	// transactionBytes fits under the common limit of 1 MB, with the broker's overhead on each message.
 	transactionBytes = 640 << 10
 	messageOverhead  = 1400
 	// FitTimeout is how long several messages may wait for room before they are withdrawn.
 	FitTimeout = 5 * time.Second
-	// narrowFor is how long a queue then gets its messages one by one.
-	narrowFor = time.Minute
-	// WorthATransaction is the fewest messages that make up for a transaction's two round trips over AMQP.
-	WorthATransaction = 10
+	// smallBatchesFor is how long a queue then gets smaller batches.
+	smallBatchesFor = time.Minute
 )
 
 // ErrNoRoom is a transaction that was withdrawn before its commit. Nothing of it was stored.
@@ -29,59 +28,73 @@ func (c *Client) Send(ctx context.Context, queue string, messages []*Message) []
 	return c.send(ctx, queue, messages, true, transactionBytes)
 }
 
-// send goes in steps of at most room bytes, and stops at one that fails.
-func (c *Client) send(ctx context.Context, queue string, messages []*Message, inOrder bool, room int) []error {
+// send goes in steps of at most maxBytes, and stops at one that fails.
+func (c *Client) send(ctx context.Context, queue string, messages []*Message, inOrder bool, maxBytes int) []error {
 	results := make([]error, len(messages))
 	for done := 0; done < len(messages); {
-		if c.isNarrow(queue) {
-			room = 0
-		}
 		if c.sizeLimit.refuses(messages[done]) {
-			results[done] = &UncarriableError{Why: errOversize}
+			results[done] = &UnsupportedError{Why: ErrOversize}
 			done++
 			continue
 		}
-		batch := c.fitting(messages[done:], room)
-		step := c.sendOnce(ctx, queue, batch, inOrder)
-		failure := FirstFailure(step)
-		if isHangUp(failure) {
+		step := c.fitting(messages[done:], maxBytes)
+		step = step[:min(len(step), c.BatchLimit(queue))]
+		var stepResults []error
+		err := c.WithSender(ctx, func(sender Sender) error {
+			if inOrder && len(step) < sender.Server().MinOrderedBatch {
+				step = step[:1]
+			}
+			stepResults = sender.Send(ctx, queue, step, inOrder)
+			return FirstFailure(stepResults)
+		})
+		if isHangUp(err) && stepResults != nil {
 			// The broker read no further, so the rest go again.
-			step = step[:slices.Index(step, failure)]
-			failure = c.learnSizeLimit(ctx, failure, batch[len(step):])
+			stepResults = stepResults[:slices.Index(stepResults, err)]
+			err = c.learnSizeLimit(ctx, err, step[len(stepResults):])
 		}
-		if errors.Is(failure, ErrNoRoom) {
-			c.narrow.Store(queue, time.Now())
+		if c.noteNoRoom(queue, len(step), err) {
 			continue
 		}
-		if done += copy(results[done:], step); failure != nil {
-			FailUnanswered(results[done:], failure)
+		done += copy(results[done:], stepResults)
+		if err != nil {
+			FailUnanswered(results[done:], err)
 			break
 		}
 	}
 	return results
 }
 
-func (c *Client) isNarrow(queue string) bool {
-	since, narrow := c.narrow.Load(queue)
-	return narrow && (time.Since(since.(time.Time)) < narrowFor || !c.narrow.CompareAndDelete(queue, since))
+type batchLimit struct {
+	messages int
+	until    time.Time
 }
 
-// fitting returns the leading messages that fit in room and under the size limit, and at least one.
-func (c *Client) fitting(messages []*Message, room int) []*Message {
+// BatchLimit is the most messages to send to a queue at once. There is one if the queue has lately had no room.
+func (c *Client) BatchLimit(queue string) int {
+	if stored, found := c.batchLimits.Load(queue); found {
+		if limit := stored.(batchLimit); time.Now().Before(limit.until) {
+			return limit.messages
+		}
+		c.batchLimits.CompareAndDelete(queue, stored)
+	}
+	return math.MaxInt
+}
+
+func (c *Client) noteNoRoom(queue string, messages int, err error) bool {
+	noRoom := errors.Is(err, ErrNoRoom)
+	if noRoom {
+		c.batchLimits.Store(queue, batchLimit{max(messages/8, 1), time.Now().Add(smallBatchesFor)})
+	}
+	return noRoom
+}
+
+// fitting returns the leading messages that fit in maxBytes and under the size limit, and at least one.
+func (c *Client) fitting(messages []*Message, maxBytes int) []*Message {
 	for i, message := range messages {
-		room -= len(message.Body.Data) + messageOverhead
-		if i > 0 && (room < 0 || c.sizeLimit.refuses(message)) {
+		maxBytes -= len(message.Body.Data) + messageOverhead
+		if i > 0 && (maxBytes < 0 || c.sizeLimit.refuses(message)) {
 			return messages[:i]
 		}
 	}
 	return messages
-}
-
-func (c *Client) sendOnce(ctx context.Context, queue string, messages []*Message, inOrder bool) []error {
-	sender, err := c.borrow(ctx)
-	if err != nil {
-		return FailUnanswered(make([]error, len(messages)), err)
-	}
-	defer c.giveBack(sender)
-	return sender.Send(ctx, queue, messages, inOrder)
 }

@@ -12,16 +12,16 @@ type spread struct{ connections, messages int }
 
 var (
 	// A broker that syncs once a message serves several connections with each sync.
-	spreadSyncs = spread{8, WorthATransaction}
+	spreadSyncs = spread{8, 10}
 	// One that syncs once a batch reads each connection with one thread.
 	spreadThreads = spread{2, 100}
 )
 
 // SendAnyOrder is a faster Send that keeps order only within a message group.
 func (c *Client) SendAnyOrder(ctx context.Context, queue string, messages []*Message) []error {
-	over := spreadSyncs
-	if len(messages) >= 2*over.messages && c.batches(ctx) {
-		over = spreadThreads
+	over := spreadThreads
+	if server := c.server.Load(); server != nil && server.SyncsEachSend {
+		over = spreadSyncs
 	}
 	count := uint64(min(over.connections, len(messages)/over.messages))
 	grouped := slices.ContainsFunc(messages, func(m *Message) bool { return m.GroupID.Present() })
@@ -55,13 +55,4 @@ func (c *Client) SendAnyOrder(ctx context.Context, queue string, messages []*Mes
 	}
 	sending.Wait()
 	return results
-}
-
-func (c *Client) batches(ctx context.Context) bool {
-	sender, err := c.borrow(ctx)
-	if err != nil {
-		return true
-	}
-	defer c.giveBack(sender)
-	return sender.Batches()
 }

@@ -1,20 +1,21 @@
 package config
 
-import "crypto/tls"
+import (
+	"crypto/tls"
 
-// The values of Broker.Protocol.
-const (
-	AMQP  = "amqp"
-	STOMP = "stomp"
+	"redeliver/broker"
+	"redeliver/broker/drivers"
+	"redeliver/broker/jolokia"
 )
 
 const exampleBrokerURL = "amqp://localhost:5672"
 
 // Broker says how to reach ActiveMQ.
 type Broker struct {
+	// Protocol is the usual scheme of the URL's driver.
 	Protocol string
 	// Endpoints are tried in turn.
-	Endpoints []Endpoint
+	Endpoints []broker.Endpoint
 	Username  string
 	Password  string `json:"-"`
 	// TLS is nil if no endpoint is encrypted.
@@ -23,33 +24,41 @@ type Broker struct {
 	Management        Management
 }
 
-// Endpoint is one host:port of a broker.
-type Endpoint struct {
-	Address string
-	TLS     bool
-}
-
 // URLs writes the endpoints without credentials.
 func (b Broker) URLs() []string {
 	var urls []string
 	for _, endpoint := range b.Endpoints {
 		scheme := b.Protocol
 		if endpoint.TLS {
-			scheme = secureScheme(b.Protocol)
+			scheme = b.secureScheme()
 		}
 		urls = append(urls, scheme+"://"+endpoint.Address)
 	}
 	return urls
 }
 
-// NeedsConsent reports that the sidecar would carry messages over STOMP, whose limits the user has not accepted.
-func (b Broker) NeedsConsent() bool { return b.Protocol == STOMP && !b.AcceptStompLimits }
+// Driver returns a new driver for the protocol.
+func (b Broker) Driver() broker.Driver {
+	driver, _, _ := drivers.ForScheme(b.Protocol)
+	return driver
+}
 
-func secureScheme(protocol string) string {
-	if protocol == STOMP {
-		return "stomp+ssl"
+// NewClient does no I/O.
+func (b Broker) NewClient() *broker.Client {
+	return broker.NewClient(broker.Options{
+		Driver: b.Driver(), Endpoints: b.Endpoints, TLS: b.TLS, Username: b.Username, Password: b.Password,
+		FindAdmin: drivers.Management(jolokia.Options(b.Management)),
+	})
+}
+
+// NeedsConsent reports that the protocol would alter messages, and that the user has not accepted that.
+func (b Broker) NeedsConsent() bool { return b.Driver().Alters != "" && !b.AcceptStompLimits }
+
+func (b Broker) secureScheme() string {
+	if b.Protocol == "" {
+		return ""
 	}
-	return "amqps"
+	return b.Driver().Schemes[1].Name
 }
 
 func readBroker(v value) Broker {
@@ -62,7 +71,7 @@ func readBroker(v value) Broker {
 	}
 	credentials := readLogin(s, login{b.Username, b.Password})
 	b.Username, b.Password = credentials.username, credentials.password
-	b.TLS = readTLS(s.get("tls"), b.TLS, b.Protocol != "", secureScheme(b.Protocol)+"://")
+	b.TLS = readTLS(s.get("tls"), b.TLS, b.Protocol != "", b.secureScheme()+"://")
 	b.AcceptStompLimits, _ = s.get("accept_stomp_limits").boolean()
 	b.Management = readManagement(s.get("management"), credentials)
 	return b

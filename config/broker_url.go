@@ -8,6 +8,9 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
+
+	"redeliver/broker"
+	"redeliver/broker/drivers"
 )
 
 // ParseBrokerURL reads broker URLs. Each argument is one URL, several with commas between, or
@@ -45,36 +48,25 @@ func splitFailover(list string) (members []string, options string) {
 	return strings.Split(nextURL.ReplaceAllString(parts[1]+parts[3], "\x00$1"), "\x00"), parts[2]
 }
 
-var brokerSchemes = map[string]struct {
-	protocol, port string
-	tls            bool
-}{
-	"amqp":      {AMQP, "5672", false},
-	"amqps":     {AMQP, "5671", true},
-	"amqp+ssl":  {AMQP, "5671", true},
-	"stomp":     {STOMP, "61613", false},
-	"stomp+ssl": {STOMP, "61614", true},
-}
-
 func (b *Broker) addEndpoints(u serverURL) error {
-	scheme, known := brokerSchemes[strings.Replace(u.scheme, "+nio", "", 1)]
+	driver, scheme, known := drivers.ForScheme(strings.Replace(u.scheme, "+nio", "", 1))
 	if !known {
 		return unsupportedScheme(u)
 	}
-	addresses, err := u.addresses(scheme.port)
+	addresses, err := u.addresses(scheme.Port)
 	switch {
 	case err != nil:
 		return err
 	case strings.Trim(u.path, "/") != "":
 		return errors.New("a broker URL has no path: remove what follows the port")
-	case b.Protocol != "" && b.Protocol != scheme.protocol:
-		return errors.New("the list mixes AMQP and STOMP: use one protocol")
+	case b.Protocol != "" && b.Protocol != driver.Schemes[0].Name:
+		return fmt.Errorf("the list mixes %s and %s: use one protocol", b.Driver().Name, driver.Name)
 	}
-	b.Protocol = scheme.protocol
+	b.Protocol = driver.Schemes[0].Name
 	for _, address := range addresses {
-		b.Endpoints = append(b.Endpoints, Endpoint{Address: address, TLS: scheme.tls})
+		b.Endpoints = append(b.Endpoints, broker.Endpoint{Address: address, TLS: scheme.TLS})
 	}
-	if scheme.tls {
+	if scheme.TLS {
 		b.TLS = verifiedTLS()
 	}
 	return nil
@@ -93,9 +85,12 @@ func unsupportedScheme(u serverURL) error {
 	host, _, _ := net.SplitHostPort(addresses[0])
 	amqp, stomp := "amqp", "stomp"
 	if strings.HasSuffix(u.scheme, "ssl") || strings.Contains(u.query, "sslEnabled=true") {
-		amqp, stomp = secureScheme(AMQP), secureScheme(STOMP)
+		amqp, stomp = "amqps", "stomp+ssl"
 	}
-	usual := func(scheme string) string { return scheme + "://" + net.JoinHostPort(host, brokerSchemes[scheme].port) }
+	usual := func(scheme string) string {
+		_, known, _ := drivers.ForScheme(scheme)
+		return scheme + "://" + net.JoinHostPort(host, known.Port)
+	}
 	return fmt.Errorf("%s:// is for Java clients (OpenWire or Core): use the broker's AMQP connector, usually %s, or its STOMP one, %s",
 		u.scheme, usual(amqp), usual(stomp))
 }

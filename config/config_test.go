@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
+	"redeliver/broker"
 	"redeliver/redelivery/policy"
 )
 
@@ -84,7 +85,7 @@ func TestDefaults(t *testing.T) {
 	c.Queues = nil
 	equal(t, *c, Config{
 		Name: "shop", DelayCeiling: time.Hour, Listen: "127.0.0.1:9750",
-		Broker: Broker{Protocol: "amqp", Endpoints: []Endpoint{{Address: "localhost:5672"}}},
+		Broker: Broker{Protocol: "amqp", Endpoints: []broker.Endpoint{{Address: "localhost:5672"}}},
 		Redis:  Redis{Mode: "single", Addresses: []string{"localhost:6379"}, Durability: "fsync"},
 		Layout: policy.Layout{Intake: "RETRY.{queue}", DeadLetter: "DEAD.{queue}", Hold: "HOLD.{queue}"},
 	})

@@ -50,7 +50,7 @@ func (s Starter) Render() (content []byte, secret bool, err error) {
 	err = starterTemplate.Execute(&page, struct {
 		Starter
 		Stomp, Qualified bool
-	}{s, broker.Protocol == STOMP, strings.Contains(strings.Join(s.Queues, " "), "::")})
+	}{s, broker.NeedsConsent(), strings.Contains(strings.Join(s.Queues, " "), "::")})
 	if err != nil {
 		return nil, false, err
 	}

@@ -9,7 +9,7 @@ import (
 	"redeliver/broker"
 )
 
-// Contents says which failures an Artemis queue held at one moment, since Artemis notes no time of arrival.
+// Contents says which failures a queue held at one moment, for a broker that notes no time of arrival.
 // The zero value knows nothing.
 type Contents struct {
 	// LastNumber is above the Message.Number of each. STOMP shows those numbers, but cannot browse.
@@ -19,14 +19,18 @@ type Contents struct {
 	FormerNumbers []string `json:"former_numbers,omitempty"`
 }
 
-// Contents looks at an Artemis queue. It knows nothing of one that cannot be seen whole, or without risk.
+// Contents looks at a queue. It knows nothing of one that cannot be seen whole, or without risk.
 func (r Reader) Contents(ctx context.Context, queue string) (Contents, error) {
-	number, err := r.Broker.CurrentNumber(ctx)
+	server, err := r.Broker.Server(ctx)
+	if err != nil {
+		return Contents{}, err
+	}
+	number, err := server.CurrentNumber(ctx, r.Broker)
 	if err != nil || number > 0 {
 		return Contents{LastNumber: number}, err
 	}
 	var numbers []string
-	scan, err := r.Skim(ctx, queue, Filter{}, func(delivery *broker.Delivery) error {
+	scan, err := r.QuickScan(ctx, queue, Filter{}, func(delivery *broker.Delivery) error {
 		numbers = append(numbers, delivery.Message.FormerNumber)
 		return nil
 	})

@@ -26,7 +26,7 @@ func (r Reader) Export(ctx context.Context, queue string, filter Filter, to io.W
 	var exported Exported
 	var err error
 	exported.Scan, err = r.Scan(ctx, queue, filter, func(delivery *broker.Delivery) error {
-		record := RecordOf(delivery, r.Broker.Protocol())
+		record := RecordOf(delivery, r.Broker.Driver().Name)
 		if record.Incomplete != "" {
 			exported.Incomplete++
 			exported.Why = cmp.Or(exported.Why, record.Incomplete)
@@ -50,9 +50,9 @@ func (r Reader) Sample(ctx context.Context, queue string, filter Filter, limit i
 	var err error
 	sample.Scan, err = r.Scan(ctx, queue, filter, func(delivery *broker.Delivery) error {
 		if sample.More = len(sample.Messages) == limit; sample.More {
-			return ErrEnough
+			return broker.ErrEnough
 		}
-		sample.Messages = append(sample.Messages, RecordOf(delivery, r.Broker.Protocol()))
+		sample.Messages = append(sample.Messages, RecordOf(delivery, r.Broker.Driver().Name))
 		return nil
 	})
 	return sample, err

@@ -33,17 +33,17 @@ func (f Filter) Empty() bool {
 	return f.Queue+f.Cause == "" && f.Since.IsZero() && f.Until.IsZero() && len(f.Reasons)+len(f.IDs)+len(f.Headers) == 0
 }
 
-// Match judges a dead letter, or any other message, by DeathOf.
+// Match judges a dead letter, or any other message, by InfoOf.
 func (f Filter) Match(delivery *broker.Delivery) bool {
-	m, death := delivery.Message, DeathOf(delivery)
+	m, info := delivery.Message, InfoOf(delivery)
 	named := func(id string) bool {
 		return broker.SameID(id, m.ID) || broker.SameID(id, m.Properties.Get(broker.OriginalMessageID).Plain())
 	}
-	return (f.Queue == "" || f.Queue == death.Queue) &&
-		(f.Since.IsZero() || !death.Time.Before(f.Since)) &&
-		(f.Until.IsZero() || !death.Time.IsZero() && death.Time.Before(f.Until)) &&
-		(len(f.Reasons) == 0 || slices.Contains(f.Reasons, death.Reason)) &&
-		(f.Cause == "" || strings.Contains(strings.ToLower(death.Cause), strings.ToLower(f.Cause))) &&
+	return (f.Queue == "" || f.Queue == info.Queue) &&
+		(f.Since.IsZero() || !info.Time.Before(f.Since)) &&
+		(f.Until.IsZero() || !info.Time.IsZero() && info.Time.Before(f.Until)) &&
+		(len(f.Reasons) == 0 || slices.Contains(f.Reasons, info.Reason)) &&
+		(f.Cause == "" || strings.Contains(strings.ToLower(info.Cause), strings.ToLower(f.Cause))) &&
 		(len(f.IDs) == 0 || slices.ContainsFunc(f.IDs, named)) &&
 		!slices.ContainsFunc(f.Headers, func(h Header) bool { return !h.match(m) })
 }

@@ -9,8 +9,8 @@ import (
 	"redeliver/broker"
 )
 
-// Death is why and when a message was given up on.
-type Death struct {
+// DeadLetterInfo is why and when a message was given up on.
+type DeadLetterInfo struct {
 	// Queue is the queue that the message failed in, or "" if that is not known.
 	Queue   string
 	Reason  string
@@ -20,16 +20,16 @@ type Death struct {
 }
 
 // Letter returns the dead letter for a message: clean of retry headers, and never expiring.
-func Letter(message *broker.Message, death Death) *broker.Message {
+func Letter(message *broker.Message, info DeadLetterInfo) *broker.Message {
 	letter := message.Clone()
-	letter.Restart(death.Queue)
+	letter.ResetHistory(info.Queue)
 	letter.Expires = time.Time{}
-	letter.Properties.Set(broker.DeadLetterReason, broker.StringValue(death.Reason))
-	if death.Cause != "" {
-		letter.Properties.Set(broker.DeadLetterCause, broker.StringValue(death.Cause))
+	letter.Properties.Set(broker.DeadLetterReason, broker.StringValue(info.Reason))
+	if info.Cause != "" {
+		letter.Properties.Set(broker.DeadLetterCause, broker.StringValue(info.Cause))
 	}
-	letter.Properties.Set(broker.DeadLetterRetries, broker.IntValue(death.Retries))
-	letter.Properties.Set(broker.DeadLetterTime, broker.TimeValue(death.Time))
+	letter.Properties.Set(broker.DeadLetterRetries, broker.IntValue(info.Retries))
+	letter.Properties.Set(broker.DeadLetterTime, broker.TimeValue(info.Time))
 	return letter
 }
 
@@ -40,27 +40,27 @@ const (
 	expired = "expired"
 )
 
-// DeathOf reads a dead letter's headers, or else the broker's own. The broker's do not say when it
+// InfoOf reads a dead letter's headers, or else the broker's own. The broker's do not say when it
 // died, so Time is then when it was sent; it is zero if the message does not say that either.
-func DeathOf(delivery *broker.Delivery) Death {
+func InfoOf(delivery *broker.Delivery) DeadLetterInfo {
 	headers, failure := delivery.Message.Properties, delivery.Failure
 	if reason := headers.Get(broker.DeadLetterReason).Plain(); reason != "" {
 		retries, _ := strconv.Atoi(headers.Get(broker.DeadLetterRetries).Plain())
-		return Death{
+		return DeadLetterInfo{
 			Queue: headers.Get(broker.OriginalQueue).Plain(), Reason: reason, Cause: headers.Get(broker.DeadLetterCause).Plain(),
 			Retries: max(retries, 0), Time: cmp.Or(headers.Get(broker.DeadLetterTime).Time(), delivery.Message.Timestamp),
 		}
 	}
 	// Camel forwards OriginalQueue to other queues, so the broker's word comes first.
-	death := Death{
+	info := DeadLetterInfo{
 		Queue: cmp.Or(failure.Origin, headers.Get(broker.OriginalQueue).Plain()), Reason: ByBroker,
 		Cause: failure.Cause, Time: delivery.Message.Timestamp,
 	}
 	if failure.FromTopic {
-		death.Queue = ""
+		info.Queue = ""
 	}
 	if failure.Expired {
-		death.Reason = expired
+		info.Reason = expired
 	}
-	return death
+	return info
 }

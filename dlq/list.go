@@ -49,8 +49,8 @@ func firstLine(cause string) string {
 // List groups the messages of queue that filter picks.
 func (r Reader) List(ctx context.Context, queue string, filter Filter) (Listing, error) {
 	groups := grouper{}
-	scan, err := r.Skim(ctx, queue, filter, func(delivery *broker.Delivery) error {
-		groups.add(DeathOf(delivery))
+	scan, err := r.QuickScan(ctx, queue, filter, func(delivery *broker.Delivery) error {
+		groups.add(InfoOf(delivery))
 		return nil
 	})
 	return Listing{Scan: scan, Groups: groups.sorted()}, err
@@ -58,9 +58,9 @@ func (r Reader) List(ctx context.Context, queue string, filter Filter) (Listing,
 
 type grouper map[[3]string]Group
 
-func (g grouper) add(death Death) {
-	cause := firstLine(death.Cause)
-	key := [3]string{death.Queue, death.Reason, cause}
+func (g grouper) add(info DeadLetterInfo) {
+	cause := firstLine(info.Cause)
+	key := [3]string{info.Queue, info.Reason, cause}
 	if _, known := g[key]; !known {
 		key[2] = shapeOf(cause)
 	}
@@ -69,17 +69,17 @@ func (g grouper) add(death Death) {
 	}
 	group, known := g[key]
 	if !known {
-		group = Group{Queue: death.Queue, Reason: death.Reason, Cause: cause}
+		group = Group{Queue: info.Queue, Reason: info.Reason, Cause: cause}
 	} else if group.Cause != cause {
 		group.Cause = key[2]
 	}
-	death.Time = writable(death.Time)
+	info.Time = writable(info.Time)
 	group.Count++
-	if at := death.Time; !at.IsZero() && (group.First.IsZero() || at.Before(group.First)) {
+	if at := info.Time; !at.IsZero() && (group.First.IsZero() || at.Before(group.First)) {
 		group.First = at
 	}
-	if death.Time.After(group.Last) {
-		group.Last = death.Time
+	if info.Time.After(group.Last) {
+		group.Last = info.Time
 	}
 	g[key] = group
 }

@@ -19,10 +19,10 @@ var ErrNoMembers = errors.New("no dead letter belongs to that group any more")
 // Mixed reports whether the group is where the causes went that a listing had no room for.
 func (g Group) Mixed() bool { return g.Cause == otherCauses }
 
-// Has reports whether List would count a death in this group. A Mixed group has none.
-func (g Group) Has(death Death) bool {
-	shape := shapeOf(firstLine(death.Cause))
-	return death.Queue == g.Queue && death.Reason == g.Reason && (shape == g.Cause || shape == shapeOf(g.Cause))
+// Has reports whether List would count a info in this group. A Mixed group has none.
+func (g Group) Has(info DeadLetterInfo) bool {
+	shape := shapeOf(firstLine(info.Cause))
+	return info.Queue == g.Queue && info.Reason == g.Reason && (shape == g.Cause || shape == shapeOf(g.Cause))
 }
 
 // FilterFor returns a filter that picks a group's messages in queue, and no others. Where reason and
@@ -32,8 +32,8 @@ func (r Reader) FilterFor(ctx context.Context, queue string, group Group) (filte
 	filter = Filter{Queue: group.Queue, Reasons: []string{group.Reason}, Cause: literal}
 	var ids []string
 	members := 0
-	scan, err := r.Skim(ctx, queue, filter, func(delivery *broker.Delivery) error {
-		if group.Has(DeathOf(delivery)) {
+	scan, err := r.QuickScan(ctx, queue, filter, func(delivery *broker.Delivery) error {
+		if group.Has(InfoOf(delivery)) {
 			if members++; members <= maxPinned {
 				ids = append(ids, delivery.Message.ID)
 			}

@@ -65,10 +65,10 @@ func typedValue(value broker.Value) Typed {
 
 // RecordOf describes a delivery that came over protocol.
 func RecordOf(delivery *broker.Delivery, protocol string) Record {
-	m, death := delivery.Message, DeathOf(delivery)
+	m, info := delivery.Message, InfoOf(delivery)
 	record := Record{
 		Version: RecordVersion, Queue: delivery.Queue, Protocol: protocol,
-		OriginalQueue: death.Queue, Reason: death.Reason, Cause: death.Cause, Retries: death.Retries, Time: writable(death.Time),
+		OriginalQueue: info.Queue, Reason: info.Reason, Cause: info.Cause, Retries: info.Retries, Time: writable(info.Time),
 		ID: m.ID, Timestamp: writable(m.Timestamp), Expires: writable(m.Expires), Priority: m.Priority,
 		CorrelationID: typedValue(m.CorrelationID), ReplyTo: typedValue(m.ReplyTo), Type: typedValue(m.Type),
 		GroupID: typedValue(m.GroupID), GroupSequence: typedValue(m.GroupSequence),

@@ -153,7 +153,7 @@ func (d *deadLetterer) send(target string, batch []deadLetter) (failed []deadLet
 			done = append(done, letter.delivery)
 			d.metrics.taken(letter.decision.Queue)
 			d.noteDeadLetter(letter.decision)
-		case broker.IsUncarriable(result):
+		case broker.IsUnsupported(result):
 			letter.delivery.Problem = result
 			d.left.add(letter.decision.Queue, letter.delivery)
 		default:

@@ -38,7 +38,7 @@ type Decision struct {
 func (r Rules) Decide(delivery *broker.Delivery, now, firstRun time.Time) Decision {
 	d := Decision{Queue: r.origin(delivery), Message: delivery.Message.Clone(), FirstFailure: now, Cause: delivery.Failure.Cause}
 	countErr := d.readHistory(now)
-	d.Message.Restart(d.Queue)
+	d.Message.ResetHistory(d.Queue)
 
 	sent, expires := d.Message.Timestamp, d.Message.Expires
 	queuePolicy, _, covered := r.Queues.Match(d.Queue)
@@ -127,7 +127,7 @@ func (d Decision) Redelivery() *broker.Message {
 
 // DeadLetter returns the message as given up on.
 func (d Decision) DeadLetter(now time.Time) *broker.Message {
-	return dlq.Letter(d.Message, dlq.Death{Queue: d.Queue, Reason: string(d.GiveUp), Cause: d.Cause, Retries: d.Retries, Time: now})
+	return dlq.Letter(d.Message, dlq.DeadLetterInfo{Queue: d.Queue, Reason: string(d.GiveUp), Cause: d.Cause, Retries: d.Retries, Time: now})
 }
 
 // DeadLetterQueue names where a queue's dead letters go.

@@ -3,14 +3,12 @@ package redelivery
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
 	"go.uber.org/zap"
 
 	"redeliver/broker"
-	"redeliver/broker/jolokia"
 	"redeliver/redelivery/wait"
 )
 
@@ -30,20 +28,11 @@ const (
 // moves follow it. On Classic they come first, and the end frees the broker's record of the deliveries.
 type evictor struct {
 	*Sidecar
-	management *jolokia.Client
-	pause      time.Duration
-}
-
-// UseManagement has messages that cannot be carried moved to the dead-letter queue. Call it before
-// Run. management may be nil.
-func (s *Sidecar) UseManagement(management *jolokia.Client) {
-	if management != nil {
-		s.evictor = &evictor{Sidecar: s, management: management, pause: evictEvery}
-	}
+	pause time.Duration
 }
 
 // watch serves one connection of the intake. session ends when that should close, and afterClose must follow.
-func (e *evictor) watch(stop context.Context, flavor broker.Flavor) (session context.Context, afterClose func()) {
+func (e *evictor) watch(stop context.Context, server broker.Server) (session context.Context, afterClose func()) {
 	if e == nil {
 		return stop, func() {}
 	}
@@ -51,30 +40,30 @@ func (e *evictor) watch(stop context.Context, flavor broker.Flavor) (session con
 	due := make(chan bool, 1)
 	go func() {
 		defer end()
-		due <- e.awaitRound(session, flavor)
+		due <- e.awaitRound(session, server)
 	}()
 	return session, func() {
 		end()
-		if <-due && flavor == broker.Artemis {
+		if <-due && !server.AdminMovesHeld {
 			e.report(e.moveWithin(stop, evictWindow))
 		}
 	}
 }
 
 // awaitRound returns true once the connection should be closed for a round.
-func (e *evictor) awaitRound(session context.Context, flavor broker.Flavor) bool {
+func (e *evictor) awaitRound(session context.Context, server broker.Server) bool {
 	// Closing would give up a dead letter's send, which the broker may still perform: each round would duplicate it.
 	mayClose := func() bool { return e.slowDeadLetters.Load() == 0 }
 	for movedAny := false; wait.For(session, e.pause); {
 		left := e.left.toMove()
 		switch {
 		case len(left) == 0:
-		case flavor != broker.Artemis:
+		case server.AdminMovesHeld:
 			moved, err := e.move(session, left, func() bool { return true })
 			e.report(moved, err)
 			movedAny = movedAny || moved > 0
 		case mayClose():
-			err := e.checkRedeliveryIsFree(session, left)
+			err := e.checkRedeliveryIsFree(session, server, left)
 			if err == nil {
 				return true
 			}
@@ -88,14 +77,10 @@ func (e *evictor) awaitRound(session context.Context, flavor broker.Flavor) bool
 }
 
 // checkRedeliveryIsFree guards against pushing messages over an intake's delivery limit by letting go of them.
-func (e *evictor) checkRedeliveryIsFree(ctx context.Context, left map[route][]string) error {
+func (e *evictor) checkRedeliveryIsFree(ctx context.Context, server broker.Server, left map[route][]string) error {
 	for from := range left {
-		settings, err := e.management.AddressSettings(ctx, from.intake)
-		if err != nil {
+		if err := server.CheckHandBack(ctx, e.broker, from.intake); err != nil {
 			return err
-		}
-		if settings.MaxDeliveryAttempts > 0 {
-			return fmt.Errorf("%s needs max-delivery-attempts -1; see redeliver doctor", from.intake)
 		}
 	}
 	return nil
@@ -120,7 +105,7 @@ func (e *evictor) move(ctx context.Context, left map[route][]string, inTime func
 			if !inTime() {
 				break
 			}
-			moved, err := e.management.Move(ctx, e.broker.Protocol(), from.intake, target, chunk...)
+			moved, err := e.broker.MoveByID(ctx, from.intake, target, chunk...)
 			for _, id := range moved {
 				gone[id] = true
 				e.log.Warn("moved by the broker to the dead-letter queue, whole", zap.String("queue", from.queue), zap.String("to", target), zap.String("id", id))

@@ -5,20 +5,19 @@ import (
 	"encoding/json"
 	"fmt"
 
-	"redeliver/broker"
 	"redeliver/dlq"
 	"redeliver/redelivery/schedule"
 )
 
-// LoadFirstContents sets FirstContents for a shared intake on Artemis. The first caller records them in Redis, so
-// it must be called before anything is taken from the intake.
+// LoadFirstContents sets FirstContents for a shared intake, if the broker does not show when a failure arrived.
+// The first caller records them in Redis, so it must be called before anything is taken from the intake.
 func (r *Rules) LoadFirstContents(ctx context.Context, reader dlq.Reader, store *schedule.Schedule) error {
 	intake := r.Layout.SharedIntake
 	if intake == "" {
 		return nil
 	}
-	flavor, err := reader.Broker.Flavor(ctx)
-	if err != nil || flavor != broker.Artemis {
+	server, err := reader.Broker.Server(ctx)
+	if err != nil || server.ShowsArrival {
 		return err
 	}
 	record, err := store.FirstContents(ctx, intake)

@@ -21,23 +21,27 @@ const (
 
 // runIntake takes failures until stop ends, and connects again whenever it must.
 func (s *Sidecar) runIntake(stop, work context.Context) {
-	subscription := broker.Subscription{Queues: s.rules.Intakes(), Settles: true}
-	if s.rules.Layout.SharedIntake != "" {
-		subscription.Epoch = s.firstRun
-	}
+	subscription := broker.Subscription{Queues: s.rules.Intakes(), WaitForAcks: true}
 	for {
 		var consumer broker.Consumer
 		if s.intakeHealth.persist(stop, func() (err error) {
+			server, err := s.broker.Server(stop)
+			if err != nil {
+				return err
+			}
+			if s.rules.Layout.SharedIntake != "" && server.ShowsArrival {
+				subscription.Epoch = s.firstRun
+			}
 			consumer, err = s.broker.Consume(stop, subscription)
 			return err
 		}) != nil {
 			return
 		}
 		if !s.started.Swap(true) {
-			s.log.Info("running", zap.String("broker", string(consumer.Flavor())), zap.String("protocol", s.broker.Protocol()),
+			s.log.Info("running", zap.String("broker", consumer.Server().Name()), zap.String("protocol", s.broker.Driver().Name),
 				zap.Int("intakes", len(subscription.Queues)))
 		}
-		session, afterClose := s.evictor.watch(stop, consumer.Flavor())
+		session, afterClose := s.evictor.watch(stop, consumer.Server())
 		err := s.consume(session, work, consumer)
 		consumer.Close()
 		afterClose()

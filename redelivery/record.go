@@ -11,9 +11,9 @@ func (d Decision) entry() schedule.Entry {
 	}}
 }
 
-// Recall returns the decision that a claimed record of queue was stored from. A record that cannot
+// DecodeClaim returns the decision that a claimed record of queue was stored from. A record that cannot
 // be read belongs in quarantine.
-func Recall(queue string, claim schedule.Claim) (Decision, error) {
+func DecodeClaim(queue string, claim schedule.Claim) (Decision, error) {
 	if claim.Err != nil {
 		return Decision{}, claim.Err
 	}

@@ -82,7 +82,7 @@ func (s *Sidecar) deliver(work context.Context, batch *schedule.Batch, sending *
 	var result outcome
 	var due, dead []retry
 	for _, claim := range batch.Claims {
-		decision, err := Recall(batch.Queue, claim)
+		decision, err := DecodeClaim(batch.Queue, claim)
 		if err != nil {
 			s.log.Error("a stored record cannot be read; it is kept in Redis", zap.String("queue", batch.Queue), zap.Stringer("record", claim.ID), zap.Error(err))
 			result.unreadable = append(result.unreadable, claim.ID)
@@ -162,7 +162,7 @@ func (s *Sidecar) send(work context.Context, target string, retries []retry, mes
 
 	var failure error
 	for _, err := range errs {
-		if broker.IsUncarriable(err) {
+		if broker.IsUnsupported(err) {
 			s.log.Error("a stored record cannot be sent over this protocol; it is kept in Redis", zap.String("queue", target), zap.Error(err))
 		} else if err != nil {
 			failure = err
@@ -178,7 +178,7 @@ func (o *outcome) add(id schedule.ID, sendErr error) {
 	switch {
 	case sendErr == nil:
 		o.finished = append(o.finished, id)
-	case broker.IsUncarriable(sendErr):
+	case broker.IsUnsupported(sendErr):
 		o.unreadable = append(o.unreadable, id)
 	case errors.Is(sendErr, context.Canceled):
 		o.unsent = append(o.unsent, id)

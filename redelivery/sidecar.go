@@ -51,6 +51,9 @@ func New(rules Rules, client *broker.Client, waiting *schedule.Schedule, metrics
 	metrics.use(rules.Queues)
 	s := &Sidecar{rules: rules, broker: client, schedule: waiting, log: log, metrics: metrics}
 	s.left, s.throttle = newLeftMessages(log), newThrottle()
+	if client.Managed() {
+		s.evictor = &evictor{Sidecar: s, pause: evictEvery}
+	}
 	s.budget, s.loops, s.loopLogged = newBudget(), newLoopFinder(), map[string]time.Time{}
 	s.redisHealth = s.newHealth("redis", "reaching Redis")
 	s.storeHealth = s.newHealth("store", "storing failures in Redis")

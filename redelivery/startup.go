@@ -10,6 +10,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"redeliver/broker"
+	"redeliver/broker/check"
+	"redeliver/dlq"
 	"redeliver/redelivery/binding"
 	"redeliver/redelivery/policy"
 	"redeliver/redelivery/schedule"
@@ -31,16 +33,21 @@ func (s *Sidecar) checkSetUp(stop context.Context) error {
 	})
 	checks.Go(func() error {
 		return s.sendHealth.await(ctx, isRefusal, func() error {
-			flavor, err := s.broker.Connect(ctx)
+			server, err := s.broker.Connect(ctx)
 			if err != nil {
 				return err
 			}
-			return s.rules.CheckIntake(flavor, s.broker.Protocol())
+			return s.rules.CheckIntake(server)
 		})
 	})
 	err := checks.Wait()
 	if err == nil {
 		err = s.bind(stop)
+	}
+	if err == nil {
+		err = s.intakeHealth.await(stop, isRefusal, func() error {
+			return s.rules.LoadFirstContents(stop, dlq.Reader{Broker: s.broker.WithoutAdmin()}, s.schedule)
+		})
 	}
 	if stop.Err() != nil {
 		return nil
@@ -67,15 +74,15 @@ func (s *Sidecar) bind(stop context.Context) error {
 // isRefusal reports whether waiting would not mend err.
 func isRefusal(err error) bool {
 	return errors.Is(err, broker.ErrLogin) || errors.Is(err, schedule.ErrCredentials) ||
-		errors.As(err, new(*broker.UnsafeError)) || errors.As(err, new(*schedule.UnsafeError)) ||
+		errors.As(err, new(*check.UnsafeError)) || errors.As(err, new(*schedule.UnsafeError)) ||
 		errors.As(err, new(*broker.RefusedError)) || errors.As(err, new(*binding.ConflictError))
 }
 
 // CheckIntake refuses an intake that cannot work on this broker over this protocol.
-func (r Rules) CheckIntake(flavor broker.Flavor, protocol string) error {
+func (r Rules) CheckIntake(server broker.Server) error {
 	shared := r.Layout.SharedIntake
-	if shared != "" && flavor == broker.Classic && protocol == "AMQP" {
-		return &broker.UnsafeError{
+	if shared != "" && !server.ShowsOrigin {
+		return &check.UnsafeError{
 			Problem: fmt.Sprintf("over AMQP, Classic does not say which queue a message in %s failed in, so shared_intake cannot work", shared),
 			Fix: `Remove shared_intake, and give each queue an intake of its own in activemq.xml:
   <policyEntry queue=">">
@@ -87,8 +94,8 @@ Or keep it, and use a stomp:// URL.`,
 		}
 	}
 	patterns := r.Queues.Patterns()
-	if i := slices.IndexFunc(patterns, policy.IsWildcard); i >= 0 && shared == "" && flavor == broker.Artemis {
-		return &broker.UnsafeError{
+	if i := slices.IndexFunc(patterns, policy.IsWildcard); i >= 0 && shared == "" && !server.Wildcards {
+		return &check.UnsafeError{
 			Problem: fmt.Sprintf("on Artemis a wildcard does not read existing queues, so the failures of %q would never be taken", patterns[i]),
 			Fix:     "List those queues by name, or replace intake with:\n  shared_intake: DLQ",
 		}

@@ -18,39 +18,25 @@ const (
 	// creditStep keeps few messages in flight. Classic takes quadratic time to forget those, and
 	// blocks the queue meanwhile.
 	creditStep = 500
-	// browsePatience is how long a broker that is alive may leave a drain unanswered.
-	browsePatience = 3 * time.Minute
+	// browseTimeout is how long a broker that is alive may leave a drain unanswered.
+	browseTimeout = 3 * time.Minute
 	// emptyDrainsAtEnd is how many drains in a row must bring nothing. One alone may be Artemis waiting for its socket.
 	emptyDrainsAtEnd = 2
 )
 
-// browser reads a queue to its end. The broker answers a drain once it has sent what it has at
+// Browse reads a queue to its end, once for a connection. The broker answers a drain when it has sent what it has at
 // hand, so drains that bring nothing are the end.
-type browser struct {
-	*conn
-	drainer *drainer
-}
-
-// NewBrowser implements broker.Browsing.
-func (Protocol) NewBrowser(ctx context.Context, link broker.Link) (broker.Browser, error) {
-	c, err := open(ctx, link, func() {})
+func (c *conn) Browse(ctx context.Context, options broker.BrowseOptions, visit broker.Visitor) error {
+	drainer := newDrainer()
+	defer close(drainer.done)
+	c.wire.drainer.Store(drainer)
+	address, settleMode := c.browseSource(options.Queue)
+	link, err := c.session.NewReceiver(ctx, address, &goamqp.ReceiverOptions{
+		Credit: -1, SourceCapabilities: anycast, Filters: filters(c.selector(options.Selector)),
+		SourceDistributionMode: goamqp.SourceDistributionModeCopy, RequestedSenderSettleMode: &settleMode,
+	})
 	if err != nil {
-		return nil, err
-	}
-	b := &browser{conn: c, drainer: newDrainer()}
-	c.wire.drainer.Store(b.drainer)
-	return b, nil
-}
-
-func (b *browser) Close() {
-	close(b.drainer.done)
-	b.conn.Close()
-}
-
-func (b *browser) Browse(ctx context.Context, look broker.Look, visit func(*broker.Delivery) error) error {
-	link, err := b.attach(ctx, look)
-	if err != nil {
-		return refusal(look.Queue, err)
+		return refusal(options.Queue, err)
 	}
 	ended := make(chan error, 1)
 	go func() {
@@ -63,8 +49,8 @@ func (b *browser) Browse(ctx context.Context, look broker.Look, visit func(*brok
 	}()
 
 	grant := func(credit uint32, drain bool) {
-		b.drainer.limit.Add(credit)
-		b.drainer.draining.Store(drain)
+		drainer.limit.Add(credit)
+		drainer.draining.Store(drain)
 		_ = link.IssueCredit(anyCredit)
 	}
 	grant(2*creditStep, true)
@@ -76,25 +62,28 @@ func (b *browser) Browse(ctx context.Context, look broker.Look, visit func(*brok
 		case <-ctx.Done():
 			return ctx.Err()
 		case err := <-ended:
-			return refusal(look.Queue, err)
+			return refusal(options.Queue, err)
 		case <-silence.C:
 			if wait == firstSilence {
 				lastHeard = time.Now()
-			} else if time.Since(lastHeard) > browsePatience {
+			} else if time.Since(lastHeard) > browseTimeout {
 				return errors.New("the broker stopped in the middle of a browse")
 			}
 			wait = min(2*wait, longestSilence)
 			grant(creditStep, true)
-		case event := <-b.drainer.events:
-			if wait = firstSilence; event.drained {
+		case event := <-drainer.events:
+			wait = firstSilence
+			if event.drained {
 				drains++
 				grant(2*creditStep, true)
 				continue
 			}
-			if drains, received = 0, received+1; received%creditStep == 0 {
+			drains = 0
+			received++
+			if received%creditStep == 0 {
 				grant(creditStep, false)
 			}
-			delivery := deliveryOf(b.flavor, event.payload)
+			delivery := deliveryOf(c.variant, event.payload)
 			if event.foreign {
 				delivery.Problem = errVendorFormat
 			}
@@ -106,22 +95,9 @@ func (b *browser) Browse(ctx context.Context, look broker.Look, visit func(*brok
 	return nil
 }
 
-func (b *browser) attach(ctx context.Context, look broker.Look) (*goamqp.Receiver, error) {
-	options := &goamqp.ReceiverOptions{
-		Credit:                    -1,
-		SourceCapabilities:        anycast,
-		SourceDistributionMode:    goamqp.SourceDistributionModeCopy,
-		RequestedSenderSettleMode: goamqp.SenderSettleModeUnsettled.Ptr(),
+func filters(selector string) []goamqp.LinkFilter {
+	if selector == "" {
+		return nil
 	}
-	if look.Selector != "" {
-		options.Filters = []goamqp.LinkFilter{goamqp.NewSelectorFilter(look.Selector)}
-	}
-	source := look.Queue
-	if b.flavor == broker.Classic {
-		// Classic creates a queue that is named alone, but none in a list.
-		source += "," + source
-		// Settling a browsed message removes nothing, and lets Classic forget that it sent it.
-		options.RequestedSenderSettleMode = goamqp.SenderSettleModeSettled.Ptr()
-	}
-	return b.session.NewReceiver(ctx, address(b.flavor, source), options)
+	return []goamqp.LinkFilter{goamqp.NewSelectorFilter(selector)}
 }

@@ -33,7 +33,7 @@ func TestAMessageGoesBackWithItsTypes(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	delivery := deliveryOf(broker.Artemis, payload)
+	delivery := deliveryOf(artemisVariant{}, payload)
 	if delivery.Problem != nil || delivery.Message.Body.Kind != broker.MapBody {
 		t.Fatalf("problem %v, body %v", delivery.Problem, delivery.Message.Body.Kind)
 	}
@@ -41,7 +41,7 @@ func TestAMessageGoesBackWithItsTypes(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	again, err := payloadOf(broker.Artemis, "orders", stored, time.Now())
+	again, err := payloadOf(artemisVariant{}, "orders", stored, time.Now())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -65,12 +65,12 @@ func FuzzSections(f *testing.F) {
 	}
 	f.Add(seed)
 	f.Fuzz(func(t *testing.T, payload []byte) {
-		first := deliveryOf(broker.Artemis, payload)
-		again, err := payloadOf(broker.Artemis, "orders", first.Message, time.Now())
+		first := deliveryOf(artemisVariant{}, payload)
+		again, err := payloadOf(artemisVariant{}, "orders", first.Message, time.Now())
 		if first.Problem != nil || err != nil {
 			return
 		}
-		second := deliveryOf(broker.Artemis, again)
+		second := deliveryOf(artemisVariant{}, again)
 		if second.Problem != nil || !bytes.Equal(first.Message.Body.Data, second.Message.Body.Data) ||
 			!reflect.DeepEqual(append(broker.Properties{}, first.Message.Properties...), append(broker.Properties{}, second.Message.Properties...)) {
 			t.Fatalf("%+v became %+v", first.Message, second)

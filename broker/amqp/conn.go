@@ -13,26 +13,55 @@ import (
 	goamqp "github.com/Azure/go-amqp"
 
 	"redeliver/broker"
+	"redeliver/broker/classic"
 )
 
 // anycast asks Artemis for a queue. Without it, a new address is a topic that drops what it is sent.
 var anycast = []string{"queue"}
 
-// Protocol is AMQP 1.0.
-type Protocol struct{}
+// NewDriver returns the driver for AMQP 1.0.
+func NewDriver() broker.Driver {
+	return broker.Driver{
+		Name: "AMQP",
+		Schemes: []broker.Scheme{
+			{Name: "amqp", Port: "5672"},
+			{Name: "amqps", Port: "5671", TLS: true},
+			{Name: "amqp+ssl", Port: "5671", TLS: true},
+		},
+		Open: open,
+	}
+}
 
-// Name implements broker.Protocol.
-func (Protocol) Name() string { return "AMQP" }
+// variant is what one broker does differently over AMQP.
+type variant interface {
+	Server() broker.Server
+	selector(broker.Selector) string
+	address(queue string) string
+	// newMessageID may return none, for the broker to make one.
+	newMessageID() broker.Value
+	// read undoes the broker's conversion of a message that has arrived, or says why it cannot. It fills in Failure.
+	read(*broker.Delivery) error
+	// checkSupported says why the broker would not take the message back as it is, if it would not.
+	checkSupported(*broker.Message) error
+	// adapt changes a message to what the broker turns back into it.
+	adapt(*broker.Message)
+	// sources has a link for each part of a subscription, and browseSource the one for a browse.
+	sources(broker.Subscription) []source
+	browseSource(queue string) (string, goamqp.SenderSettleMode)
+	newPager() *classic.Pager
+	newSender(context.Context, *sender) (broker.Sender, error)
+}
 
 // conn is a logged-in connection with one session.
 type conn struct {
+	variant
 	wire    *wire
 	client  *goamqp.Conn
 	session *goamqp.Session
-	flavor  broker.Flavor
+	inbox   *broker.Inbox
 }
 
-func open(ctx context.Context, link broker.Link, waitForRoom func()) (*conn, error) {
+func open(ctx context.Context, link broker.Link) (broker.Conn, error) {
 	options := &goamqp.ConnOptions{
 		HostName: link.Host,
 		// go-amqp asks the broker for heartbeats at twice this rate.
@@ -43,7 +72,8 @@ func open(ctx context.Context, link broker.Link, waitForRoom func()) (*conn, err
 	if link.Username != "" {
 		options.SASLType = goamqp.SASLTypePlain(link.Username, link.Password)
 	}
-	c := &conn{wire: newWire(link.Conn, waitForRoom)}
+	c := &conn{inbox: broker.NewInbox()}
+	c.wire = newWire(link.Conn, c.inbox.WaitForRoom)
 	var err error
 	if c.client, err = goamqp.NewConn(ctx, c.wire, options); err != nil {
 		return nil, loginError(err)
@@ -52,8 +82,16 @@ func open(ctx context.Context, link broker.Link, waitForRoom func()) (*conn, err
 		c.abort()
 		return nil, loginError(err)
 	}
-	product, _ := c.client.Properties()["product"].(string)
-	c.flavor = broker.FlavorOf(product)
+	name, _ := c.client.Properties()["product"].(string)
+	switch product := broker.Product(name); {
+	case product.Is("artemis"):
+		c.variant = artemisVariant{}
+	case product.Is("activemq"):
+		c.variant = classicVariant{}
+	default:
+		c.abort()
+		return nil, product.Unknown()
+	}
 	return c, nil
 }
 
@@ -66,8 +104,6 @@ func loginError(err error) error {
 	}
 	return err
 }
-
-func (c *conn) Flavor() broker.Flavor { return c.flavor }
 
 func (c *conn) Alive() bool {
 	select {
@@ -82,7 +118,7 @@ func (c *conn) abort() { _ = c.wire.Close() }
 
 // Close ends the session first, since the broker's answer shows that it has read all before.
 func (c *conn) Close() {
-	defer time.AfterFunc(broker.GoodbyeTimeout, c.abort).Stop()
+	defer time.AfterFunc(broker.CloseTimeout, c.abort).Stop()
 	_ = c.session.Close(context.Background())
 	_ = c.client.Close()
 }
@@ -100,14 +136,14 @@ func (c *conn) ProbeSize(ctx context.Context, size int) error {
 
 // exchange sends one message and waits for one.
 func exchange(ctx context.Context, to *goamqp.Sender, from *goamqp.Receiver, payload []byte) ([]byte, error) {
-	if err := to.Send(ctx, dressed(payload), nil); err != nil {
+	if err := to.Send(ctx, wrapPayload(payload), nil); err != nil {
 		return nil, err
 	}
 	message, err := from.Receive(ctx, nil)
 	if err != nil {
 		return nil, err
 	}
-	return undressed(message), from.AcceptMessage(ctx, message)
+	return unwrapPayload(message), from.AcceptMessage(ctx, message)
 }
 
 // refusal tells a broker's no to one link from the loss of the connection.
@@ -128,10 +164,10 @@ func refusal(queue string, err error) error {
 	return err
 }
 
-// dressed and undressed convert between a message's bytes and the form that passes through go-amqp.
-func dressed(payload []byte) *goamqp.Message { return goamqp.NewMessage(payload) }
+// wrapPayload and unwrapPayload convert between a message's bytes and the form that passes through go-amqp.
+func wrapPayload(payload []byte) *goamqp.Message { return goamqp.NewMessage(payload) }
 
-func undressed(message *goamqp.Message) []byte {
+func unwrapPayload(message *goamqp.Message) []byte {
 	pieces := message.Data
 	message.Data = nil
 	if len(pieces) == 1 {

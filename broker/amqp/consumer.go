@@ -12,23 +12,18 @@ import (
 	goamqp "github.com/Azure/go-amqp"
 
 	"redeliver/broker"
+	"redeliver/broker/classic"
 )
 
-const (
-	// defaultWindow is the credit of each link. It is topped up as Next hands deliveries out, not as they
-	// are acknowledged, so those left on the broker use none.
-	defaultWindow = 1000
-	// maxSeparateLinks is how many Classic queues get a link each. go-amqp takes 1 MB a receiver,
-	// so more than these share one.
-	maxSeparateLinks = 16
-)
+// defaultWindow is the credit of each link. It is topped up as Next hands deliveries out, not as they
+// are acknowledged, so those left on the broker use none.
+const defaultWindow = 1000
 
 var errVendorFormat = errors.New("it is in a vendor's own AMQP message format")
 
 type consumer struct {
 	*conn
-	inbox     *broker.Inbox
-	pager     broker.Pager
+	pager     *classic.Pager
 	wanted    broker.Subscription
 	receivers []*receiver
 
@@ -37,15 +32,24 @@ type consumer struct {
 	unsettled  map[uint64]arrival
 }
 
+// source is what one link reads.
+type source struct {
+	address string
+	// queue is "" for a link that reads several.
+	queue string
+	// condition narrows the link to the messages that failed in origin.
+	condition, origin string
+	// priority, if set, goes as the link's property.
+	priority int32
+}
+
 type receiver struct {
 	*goamqp.Receiver
-	// queue is "" for a link that reads several.
-	queue         string
-	origin        string
+	source
 	window, spent uint32
 	busy          atomic.Bool
-	// lent is the credit beyond the window that nudge has given, and that deliveries have not yet used up.
-	lent atomic.Int32
+	// extraCredit is the credit beyond the window that topUpCredit has given, and that deliveries have not yet used up.
+	extraCredit atomic.Int32
 }
 
 type arrival struct {
@@ -53,62 +57,40 @@ type arrival struct {
 	message *goamqp.Message
 }
 
-// NewConsumer implements broker.Protocol.
-func (Protocol) NewConsumer(ctx context.Context, link broker.Link, wanted broker.Subscription) (broker.Consumer, error) {
-	c := &consumer{wanted: wanted, inbox: broker.NewInbox(), unsettled: map[uint64]arrival{}}
-	var err error
-	if c.conn, err = open(ctx, link, c.inbox.WaitForRoom); err != nil {
-		return nil, err
-	}
-	sources := wanted.Queues
-	if c.flavor == broker.Classic && len(sources) > maxSeparateLinks {
-		sources = []string{strings.Join(sources, ",")}
-	}
-	for _, source := range sources {
-		parts := []broker.Part{{}}
-		if c.flavor == broker.Classic && wanted.Origin != "" {
-			parts = broker.PartsByOrigin(source, wanted.Origin)
-		}
-		for _, part := range parts {
-			r, err := c.attach(ctx, source, wanted, part)
-			if err != nil {
-				c.Close()
-				return nil, refusal(source, err)
-			}
-			c.receivers = append(c.receivers, r)
+func (c *conn) Consume(ctx context.Context, wanted broker.Subscription) (broker.Consumer, error) {
+	return (&consumer{conn: c, wanted: wanted, pager: c.newPager(), unsettled: map[uint64]arrival{}}).start(ctx)
+}
+
+func (c *consumer) start(ctx context.Context) (broker.Consumer, error) {
+	for _, from := range c.sources(c.wanted) {
+		if err := c.attach(ctx, from); err != nil {
+			return nil, refusal(cmp.Or(from.queue, strings.Join(c.wanted.Queues, ",")), err)
 		}
 	}
 	// Credit comes last, so that no delivery is ahead of an answer that is waited for.
 	for _, r := range c.receivers {
 		go c.receive(r)
-		if wanted.Prefetch == 0 {
-			go c.nudge(r)
+		if c.wanted.Prefetch == 0 {
+			go c.topUpCredit(r)
 		}
 	}
 	return c, nil
 }
 
-func (c *consumer) attach(ctx context.Context, source string, wanted broker.Subscription, part broker.Part) (*receiver, error) {
-	from := address(c.flavor, source)
+func (c *consumer) attach(ctx context.Context, from source) error {
 	options := &goamqp.ReceiverOptions{
-		Credit:                    -1,
-		SourceCapabilities:        anycast,
+		Credit: -1, SourceCapabilities: anycast, Filters: filters(c.selector(c.wanted.Selector.And(from.condition))),
 		RequestedSenderSettleMode: goamqp.SenderSettleModeUnsettled.Ptr(),
 	}
-	if selector := wanted.Selector.Text(c.flavor, part.Condition); selector != "" {
-		options.Filters = []goamqp.LinkFilter{goamqp.NewSelectorFilter(selector)}
+	if from.priority != 0 {
+		options.Properties = map[string]any{"priority": from.priority} //nolint:forbidigo // go-amqp's own type
 	}
-	if wanted.Exclusive && c.flavor == broker.Classic {
-		from += "?consumer.exclusive=true&consumer.priority=127"
-	} else if wanted.Exclusive {
-		options.Properties = map[string]any{"priority": int32(127)} //nolint:forbidigo // go-amqp's own type
+	link, err := c.session.NewReceiver(ctx, from.address, options)
+	if err == nil {
+		window := uint32(cmp.Or(c.wanted.Prefetch, defaultWindow))
+		c.receivers = append(c.receivers, &receiver{Receiver: link, source: from, window: window})
 	}
-	link, err := c.session.NewReceiver(ctx, from, options)
-	r := &receiver{Receiver: link, queue: source, origin: part.Origin, window: uint32(cmp.Or(wanted.Prefetch, defaultWindow))}
-	if c.flavor == broker.Classic && strings.ContainsAny(source, ",*>") {
-		r.queue = ""
-	}
-	return r, err
+	return err
 }
 
 func (c *consumer) receive(r *receiver) {
@@ -119,7 +101,7 @@ func (c *consumer) receive(r *receiver) {
 			break
 		}
 		r.busy.Store(true)
-		delivery := deliveryOf(c.flavor, undressed(message))
+		delivery := deliveryOf(c.variant, unwrapPayload(message))
 		if r.queue != "" {
 			delivery.Queue = r.queue
 		}
@@ -138,7 +120,7 @@ func (c *consumer) receive(r *receiver) {
 }
 
 func (c *consumer) Next(ctx context.Context, limit int) ([]*broker.Delivery, error) {
-	deliveries, err := c.inbox.Next(ctx, limit, c.pager.OnQuiet(c.flavor, c.visit))
+	deliveries, err := c.inbox.Next(ctx, limit, c.pager.OnQuiet(c.triggerPageIn))
 	c.pager.Received(deliveries)
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -147,9 +129,12 @@ func (c *consumer) Next(ctx context.Context, limit int) ([]*broker.Delivery, err
 		if delivery.Problem != nil {
 			delete(c.unsettled, delivery.Handle)
 		}
-		if from.lent.Load() > 0 {
-			from.lent.Add(-1)
-		} else if from.spent++; from.spent >= from.window/8 {
+		if from.extraCredit.Load() > 0 {
+			from.extraCredit.Add(-1)
+			continue
+		}
+		from.spent++
+		if from.spent >= from.window/8 {
 			_ = from.IssueCredit(from.spent)
 			from.spent = 0
 		}
@@ -157,12 +142,12 @@ func (c *consumer) Next(ctx context.Context, limit int) ([]*broker.Delivery, err
 	return deliveries, err
 }
 
-// visit attaches with no credit, and leaves. The answers may be behind deliveries, so Next does not wait for them.
-func (c *consumer) visit(queue string) {
+// triggerPageIn attaches with no credit, and leaves. The answers may be behind deliveries, so Next does not wait for them.
+func (c *consumer) triggerPageIn(queue string) {
 	go func() {
 		ctx := context.Background()
-		options := &goamqp.ReceiverOptions{Credit: -1, Filters: []goamqp.LinkFilter{goamqp.NewSelectorFilter("FALSE")}}
-		if link, err := c.session.NewReceiver(ctx, address(c.flavor, queue), options); err == nil {
+		options := &goamqp.ReceiverOptions{Credit: -1, Filters: filters("FALSE")}
+		if link, err := c.session.NewReceiver(ctx, c.address(queue), options); err == nil {
 			_ = link.Close(ctx)
 		}
 	}()
@@ -205,7 +190,7 @@ func (c *consumer) Confirm(ctx context.Context) error {
 func (c *consumer) Close() {
 	c.inbox.Fail(net.ErrClosed)
 	// Classic marks what is handed back as redelivered, unless its link was closed by itself.
-	ctx, cancel := context.WithTimeout(context.Background(), c.wanted.Goodbye())
+	ctx, cancel := context.WithTimeout(context.Background(), c.wanted.CloseTimeout())
 	defer cancel()
 	defer context.AfterFunc(ctx, c.abort)()
 	var closing sync.WaitGroup

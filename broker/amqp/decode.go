@@ -70,20 +70,15 @@ const (
 )
 
 // deliveryOf reads a message's sections. Body sections are never decoded, so they go back byte for byte.
-func deliveryOf(flavor broker.Flavor, payload []byte) *broker.Delivery {
+func deliveryOf(v variant, payload []byte) *broker.Delivery {
 	m := &broker.Message{Priority: broker.DefaultPriority}
 	delivery := &broker.Delivery{Message: m}
 	err := readSections(delivery, payload)
-	if flavor == broker.Classic {
-		err = cmp.Or(err, liftClassic(delivery))
-	} else {
-		err = cmp.Or(err, liftArtemis(m))
-	}
-	delivery.Failure = broker.LiftFailure(m, flavor)
+	err = cmp.Or(err, v.read(delivery))
 	if len(payload) > broker.MaxMessageBytes || m.TooLarge() {
 		err = broker.ErrTooLarge
 	}
-	delivery.Problem = cmp.Or(err, carries(flavor, m))
+	delivery.Problem = cmp.Or(err, checkSupported(v, m))
 	return delivery
 }
 
@@ -173,8 +168,6 @@ func readProperties(delivery *broker.Delivery, items []encoded) {
 		}
 	}
 }
-
-const codeUUID = 0x98
 
 // idText spells a message id of any of AMQP's four types.
 func idText(id encoded) string {

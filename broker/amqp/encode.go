@@ -15,28 +15,28 @@ import (
 
 // payloadOf writes a message's sections for a durable send to queue. One with no expiry may be given a zero now,
 // and then has no timestamp.
-func payloadOf(flavor broker.Flavor, queue string, m *broker.Message, now time.Time) ([]byte, error) {
-	if err := carries(flavor, m); err != nil {
+func payloadOf(v variant, queue string, m *broker.Message, now time.Time) ([]byte, error) {
+	if err := checkSupported(v, m); err != nil {
 		return nil, err
 	}
 	if !m.Extras.Get(extraNative).Present() {
-		return sectionsOf(flavor, queue, adapted(flavor, m), now)
+		return sectionsOf(v, queue, adapted(v, m), now)
 	}
-	payload, err := sectionsOf(flavor, queue, m, now)
+	payload, err := sectionsOf(v, queue, m, now)
 	if err != nil {
 		return nil, err
 	}
-	return sectionsOf(flavor, queue, nativeEnvelope(m, payload), now)
+	return sectionsOf(v, queue, nativeEnvelope(m, payload), now)
 }
 
-func sectionsOf(flavor broker.Flavor, queue string, m *broker.Message, now time.Time) ([]byte, error) {
+func sectionsOf(v variant, queue string, m *broker.Message, now time.Time) ([]byte, error) {
 	annotations, err := pairs(codeSymbol32, slices.DeleteFunc(slices.Clone(m.Extras), func(extra broker.Property) bool {
 		return strings.HasPrefix(extra.Name, ":")
 	}))
 	if err != nil {
 		return nil, err
 	}
-	fields, err := propertyFields(flavor, queue, m, now)
+	fields, err := propertyFields(v, queue, m, now)
 	if err != nil {
 		return nil, err
 	}
@@ -80,14 +80,10 @@ func pairs(nameCode byte, properties broker.Properties) ([]encoded, error) {
 	return items, nil
 }
 
-func propertyFields(flavor broker.Flavor, queue string, m *broker.Message, now time.Time) ([]encoded, error) {
+func propertyFields(v variant, queue string, m *broker.Message, now time.Time) ([]encoded, error) {
 	values := [propertyCount]broker.Value{
-		propertyTo: broker.StringValue(address(flavor, queue)), propertySubject: m.Type, propertyReplyTo: m.ReplyTo,
-		propertyCorrelationID: m.CorrelationID, propertyGroupID: m.GroupID,
-	}
-	// Classic makes an id, and could not acknowledge ours over STOMP. Artemis makes none.
-	if flavor == broker.Artemis {
-		values[propertyMessageID] = broker.StringValue(broker.NewID())
+		propertyTo: broker.StringValue(v.address(queue)), propertySubject: m.Type, propertyReplyTo: m.ReplyTo,
+		propertyCorrelationID: m.CorrelationID, propertyGroupID: m.GroupID, propertyMessageID: v.newMessageID(),
 	}
 	fields := make([]encoded, propertyCount)
 	for position, value := range values {
@@ -116,11 +112,3 @@ func propertyFields(flavor broker.Flavor, queue string, m *broker.Message, now t
 }
 
 func timestamp(t time.Time) encoded { return fixed(codeTimestamp, uint64(t.UnixMilli()), 8) }
-
-// address keeps Classic from reading a prefix in the name. Artemis is told by the link's capability.
-func address(flavor broker.Flavor, queue string) string {
-	if flavor == broker.Classic {
-		return "queue://" + queue
-	}
-	return queue
-}

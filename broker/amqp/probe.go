@@ -10,25 +10,14 @@ import (
 	"redeliver/broker"
 )
 
-// ProbeWrite implements broker.Probing. Both brokers check the right when a sender attaches.
-func (Protocol) ProbeWrite(ctx context.Context, link broker.Link, queue string) error {
-	c, err := open(ctx, link, func() {})
-	if err != nil {
-		return err
-	}
-	defer c.Close()
-	_, err = c.session.NewSender(ctx, address(c.flavor, queue), &goamqp.SenderOptions{TargetCapabilities: anycast})
+// ProbeWrite relies on both brokers checking the right when a sender attaches.
+func (c *conn) ProbeWrite(ctx context.Context, queue string) error {
+	_, err := c.session.NewSender(ctx, c.address(queue), &goamqp.SenderOptions{TargetCapabilities: anycast})
 	return refusal(queue, err)
 }
 
-// ProbeFailure implements broker.Probing.
-func (Protocol) ProbeFailure(ctx context.Context, link broker.Link, queue, mark string) error {
-	c, err := open(ctx, link, func() {})
-	if err != nil {
-		return err
-	}
-	defer c.Close()
-	return refusal(queue, c.sendAndReject(ctx, address(c.flavor, queue), mark))
+func (c *conn) ProbeFailure(ctx context.Context, queue, mark string) error {
+	return refusal(queue, c.sendAndReject(ctx, c.address(queue), mark))
 }
 
 func (c *conn) sendAndReject(ctx context.Context, queue, mark string) error {
@@ -36,9 +25,7 @@ func (c *conn) sendAndReject(ctx context.Context, queue, mark string) error {
 	if err != nil {
 		return err
 	}
-	receiver, err := c.session.NewReceiver(ctx, queue, &goamqp.ReceiverOptions{
-		Filters: []goamqp.LinkFilter{goamqp.NewSelectorFilter(broker.ProbeSelector(mark))},
-	})
+	receiver, err := c.session.NewReceiver(ctx, queue, &goamqp.ReceiverOptions{Filters: filters(broker.ProbeSelector(mark))})
 	if err != nil {
 		return err
 	}
@@ -46,7 +33,7 @@ func (c *conn) sendAndReject(ctx context.Context, queue, mark string) error {
 		probe := appendCompound(nil, sectionHeader, codeList32, boolean(ending == ""))
 		probe = appendCompound(probe, sectionApplicationProperties, codeMap32, variable(codeString32, broker.ProbeMark), variable(codeString32, mark+ending))
 		probe = append(appendDescriptor(probe, sectionValue), variable(codeString32, "probe")...)
-		if err := sender.Send(ctx, dressed(probe), nil); err != nil {
+		if err := sender.Send(ctx, wrapPayload(probe), nil); err != nil {
 			return err
 		}
 		message, err := receiver.Receive(ctx, nil)
@@ -60,9 +47,10 @@ func (c *conn) sendAndReject(ctx context.Context, queue, mark string) error {
 	return receiver.Close(ctx)
 }
 
-// FailOpen serves Client.ConsumeAbruptly. Over AMQP, Artemis counts no delivery when a socket merely closes.
-func (c *consumer) FailOpen() {
-	ctx, cancel := context.WithTimeout(context.Background(), broker.GoodbyeTimeout)
+// Abort fails each delivery, since over AMQP Artemis counts no delivery when a socket merely closes.
+func (c *consumer) Abort() {
+	defer c.Close()
+	ctx, cancel := context.WithTimeout(context.Background(), broker.CloseTimeout)
 	defer cancel()
 	c.mu.Lock()
 	open := slices.Collect(maps.Values(c.unsettled))

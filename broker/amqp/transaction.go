@@ -14,7 +14,7 @@ import (
 // plain sends on one thread, and these on their connection's, so that several connections share each sync.
 //
 // The commit waits for every answer, so hanging up before it withdraws them all.
-func (s *sender) transact(ctx context.Context, link *goamqp.Sender, queue string, messages []*broker.Message, inOrder bool) []error {
+func (s *classicSender) transact(ctx context.Context, link *goamqp.Sender, queue string, messages []*broker.Message, inOrder bool) []error {
 	failAll := func(err error) []error {
 		s.abort()
 		<-s.client.Done()
@@ -41,7 +41,7 @@ func (s *sender) transact(ctx context.Context, link *goamqp.Sender, queue string
 }
 
 // control has the coordinator begin or end a transaction.
-func (s *sender) control(ctx context.Context, request byte, fields ...encoded) (err error) {
+func (s *classicSender) control(ctx context.Context, request byte, fields ...encoded) (err error) {
 	if s.coordinator == nil {
 		s.wire.translator.Store(&translator{})
 		options := &goamqp.SenderOptions{Name: coordinatorLink, SettlementMode: goamqp.SenderSettleModeUnsettled.Ptr()}
@@ -50,7 +50,7 @@ func (s *sender) control(ctx context.Context, request byte, fields ...encoded) (
 		}
 	}
 	body := appendCompound(appendDescriptor(nil, sectionValue), request, codeList32, fields...)
-	receipt, err := s.coordinator.SendWithReceipt(context.WithoutCancel(ctx), dressed(body), nil)
+	receipt, err := s.coordinator.SendWithReceipt(context.WithoutCancel(ctx), wrapPayload(body), nil)
 	if err != nil {
 		return err
 	}

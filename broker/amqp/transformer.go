@@ -6,9 +6,10 @@ import (
 	"time"
 
 	"redeliver/broker"
+	"redeliver/broker/check"
 )
 
-var errNativeTransformer = &broker.UnsafeError{
+var errNativeTransformer = &check.UnsafeError{
 	Problem: "the broker's AMQP connector does not use the jms transformer, so JMS consumers would get every retry as a BytesMessage of AMQP bytes",
 	Fix: `In activemq.xml, add transport.transformer=jms to the connector, or add a second one for redeliver:
   <transportConnector name="amqp" uri="amqp://0.0.0.0:5672?transport.transformer=jms"/>
@@ -27,7 +28,7 @@ func (c *conn) probe(ctx context.Context, timestamped bool) (*broker.Message, er
 	if err != nil {
 		return nil, refusal("a temporary queue", err)
 	}
-	delivery := deliveryOf(c.flavor, returned)
+	delivery := deliveryOf(c.variant, returned)
 	if delivery.Queue == "" {
 		return nil, errNativeTransformer
 	}

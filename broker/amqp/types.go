@@ -35,6 +35,7 @@ const (
 	codeLong      = 0x81
 	codeDouble    = 0x82
 	codeTimestamp = 0x83
+	codeUUID      = 0x98
 	codeBinary8   = 0xa0
 	codeString8   = 0xa1
 	codeSymbol8   = 0xa3

@@ -28,7 +28,7 @@ const (
 
 // wire sits between go-amqp and the socket, and keeps go-amqp from decoding or encoding messages:
 // it cannot read a char or a decimal, and changes the types of others. Each arriving transfer's
-// payload is dressed as a data section, and each departing message is a data section that is undressed.
+// payload is dressed as a data section, and each departing message is a data section that is unwrapPayload.
 type wire struct {
 	net.Conn
 
@@ -90,9 +90,9 @@ func (w *wire) readFrame() error {
 	if size < frameHeaderBytes || size > maxFrameBytes {
 		return errors.New("the server does not speak AMQP 1.0")
 	}
-	const dressBytes = 8
-	if cap(w.scratch) < size+dressBytes {
-		w.scratch = make([]byte, size+dressBytes)
+	const wrapperBytes = 8
+	if cap(w.scratch) < size+wrapperBytes {
+		w.scratch = make([]byte, size+wrapperBytes)
 	}
 	frame := w.scratch[:size]
 	if _, err := io.ReadFull(w.source, frame); err != nil {
@@ -124,8 +124,8 @@ func (w *wire) readFrame() error {
 		drainer.takeTransfer(fields, frame[payloadStart:][:payloadBytes])
 		payloadBytes = 0
 	}
-	w.unread = w.scratch[:payloadStart+dressBytes+payloadBytes]
-	copy(w.unread[payloadStart+dressBytes:], frame[payloadStart:])
+	w.unread = w.scratch[:payloadStart+wrapperBytes+payloadBytes]
+	copy(w.unread[payloadStart+wrapperBytes:], frame[payloadStart:])
 	appendSize(appendDescriptor(w.unread[:payloadStart], sectionData), codeBinary32, payloadBytes)
 	binary.BigEndian.PutUint32(w.unread, uint32(len(w.unread)))
 	return nil
@@ -144,8 +144,8 @@ func (w *wire) Write(frame []byte) (int, error) {
 	fields, payloadStart := fieldsOf(frame, performativeTransfer)
 	if field(fields, transferTag).code() != codeNull {
 		const descriptorBytes = 3
-		dressBytes := descriptorBytes + 1 + encoded(frame[payloadStart+descriptorBytes:]).sizeWidth()
-		rest = frame[payloadStart+dressBytes:]
+		wrapperBytes := descriptorBytes + 1 + encoded(frame[payloadStart+descriptorBytes:]).sizeWidth()
+		rest = frame[payloadStart+wrapperBytes:]
 		_, _ = w.sink.Write(reframe(frame, performativeTransfer, translator.enlist(fields), len(rest)))
 	} else if translator != nil {
 		rest = translator.departing(frame)

@@ -17,7 +17,8 @@ const maxAnswerBytes = 256 << 20
 // ErrDenied means that Jolokia was reached and turned the request down.
 var ErrDenied = errors.New("access denied")
 
-var errNoBean = errors.New("no such MBean")
+// ErrNoBean means that no MBean has the name.
+var ErrNoBean = errors.New("no such MBean")
 
 type request struct {
 	Type      string   `json:"type"`
@@ -28,30 +29,45 @@ type request struct {
 	Arguments []string `json:"arguments,omitempty"`
 }
 
-// read returns attributes of the beans that a pattern matches, by object name.
-func read[Attributes any](ctx context.Context, s *server, pattern string, names ...string) (map[string]Attributes, error) {
-	found, err := call[map[string]Attributes](ctx, s, request{Type: "read", Bean: pattern, Attribute: names})
-	if errors.Is(err, errNoBean) {
+// Read returns attributes of one bean. It needs two names or more, since Jolokia gives a single value bare.
+func Read[Attributes any](ctx context.Context, c *Client, bean string, names ...string) (Attributes, error) {
+	return call[Attributes](ctx, c, request{Type: "read", Bean: bean, Attribute: names})
+}
+
+// Search returns attributes of the beans that a pattern matches, by object name.
+func Search[Attrs any](ctx context.Context, c *Client, pattern string, names ...string) (map[string]Attrs, error) {
+	found, err := Read[map[string]Attrs](ctx, c, pattern, names...)
+	if errors.Is(err, ErrNoBean) {
 		return nil, nil
 	}
 	return found, err
 }
 
-func exec[Result any](ctx context.Context, s *server, bean, operation string, arguments ...string) (Result, error) {
-	return call[Result](ctx, s, request{Type: "exec", Bean: bean, Operation: operation, Arguments: arguments})
+// Exec calls an operation.
+func Exec[Result any](ctx context.Context, c *Client, bean, operation string, arguments ...string) (Result, error) {
+	return call[Result](ctx, c, request{Type: "exec", Bean: bean, Operation: operation, Arguments: arguments})
 }
 
-// execJSON is exec for Artemis's operations that answer with JSON inside a string.
-func execJSON[Result any](ctx context.Context, s *server, bean, operation string, arguments ...string) (result Result, err error) {
-	text, err := exec[string](ctx, s, bean, operation, arguments...)
-	if err == nil {
-		err = json.Unmarshal([]byte(text), &result)
+// ObjectName is an MBean's name, which Jolokia writes as a string or within an object, by its version.
+type ObjectName string
+
+// UnmarshalJSON reads both forms.
+func (n *ObjectName) UnmarshalJSON(data []byte) error {
+	var wrapped struct{ ObjectName string }
+	if json.Unmarshal(data, &wrapped) != nil {
+		return json.Unmarshal(data, (*string)(n))
 	}
-	return result, err
+	*n = ObjectName(wrapped.ObjectName)
+	return nil
 }
 
-func call[Value any](ctx context.Context, s *server, question request) (value Value, err error) {
-	response, err := s.post(ctx, question)
+func call[Value any](ctx context.Context, c *Client, question request) (value Value, err error) {
+	defer func() {
+		if err != nil {
+			err = fmt.Errorf("management at %s: %w", c.URL, err)
+		}
+	}()
+	response, err := c.post(ctx, question)
 	if err != nil {
 		return value, err
 	}
@@ -77,7 +93,7 @@ func call[Value any](ctx context.Context, s *server, question request) (value Va
 	case err != nil || answer.Status == 0:
 		return value, fmt.Errorf("the answer (%s) is not Jolokia's; the path is usually /api/jolokia on Classic and /console/jolokia on Artemis", response.Status)
 	case strings.HasSuffix(answer.ErrorType, ".InstanceNotFoundException"):
-		return value, errNoBean
+		return value, ErrNoBean
 	case answer.Status != http.StatusOK:
 		return value, fmt.Errorf("%.300s", answer.Error)
 	case len(answer.Value) == 0:
@@ -99,23 +115,23 @@ func mendEscapes(body []byte) []byte {
 	})
 }
 
-func (s *server) post(ctx context.Context, question request) (*http.Response, error) {
+func (c *Client) post(ctx context.Context, question request) (*http.Response, error) {
 	body, err := json.Marshal(question)
 	if err != nil {
 		return nil, err
 	}
 	// Without the final slash, servlet containers answer with a redirect.
-	post, err := http.NewRequestWithContext(ctx, http.MethodPost, strings.TrimRight(s.url, "/")+"/", bytes.NewReader(body))
+	post, err := http.NewRequestWithContext(ctx, http.MethodPost, strings.TrimRight(c.URL, "/")+"/", bytes.NewReader(body))
 	if err != nil {
 		return nil, err
 	}
 	post.Header.Set("Content-Type", "application/json; charset=utf-8")
 	// Both brokers ship a policy that refuses a request with no origin.
 	post.Header.Set("Origin", originOf(post))
-	if s.options.Username != "" {
-		post.SetBasicAuth(s.options.Username, s.options.Password)
+	if c.options.Username != "" {
+		post.SetBasicAuth(c.options.Username, c.options.Password)
 	}
-	response, err := s.http.Do(post)
+	response, err := c.http.Do(post)
 	if err != nil {
 		// The wrapper only repeats the URL.
 		return nil, errors.Unwrap(err)

@@ -2,104 +2,79 @@ package stomp
 
 import (
 	"context"
+	"fmt"
+	"net"
 
 	"redeliver/broker"
+	"redeliver/broker/classic"
 )
 
 // browseAhead is small, and the broker acknowledges each message as it sends it, which for a browser
 // removes nothing. Classic takes quadratic time to forget those left open, and blocks the queue meanwhile.
 const browseAhead = "1000"
 
-type browser struct {
-	*conn
-	host   string
-	frames chan *frame
-}
-
-// NewBrowser implements broker.Browsing.
-func (*Protocol) NewBrowser(_ context.Context, link broker.Link) (broker.Browser, error) {
-	c, err := open(link)
-	if err != nil {
-		return nil, err
-	}
-	b := &browser{conn: c, host: link.Host, frames: make(chan *frame, 1)}
-	go c.read(func() {}, func(f *frame) {
-		select {
-		case b.frames <- f:
-		case <-c.life.Done():
-		}
-	})
-	return b, nil
-}
-
-func (b *browser) Flavor() broker.Flavor { return b.flavor }
-
-func (b *browser) Close() {
-	// A browse that was ended early still has frames ahead of the goodbye's receipt.
-	go func() {
-		for b.life.Err() == nil {
-			select {
-			case <-b.frames:
-			case <-b.life.Done():
-			}
-		}
-	}()
-	b.close()
-}
-
-func (b *browser) Browse(ctx context.Context, look broker.Look, visit func(*broker.Delivery) error) error {
-	if b.flavor == broker.Artemis {
-		return &broker.CannotBrowseError{Host: b.host}
+func (c *conn) Browse(ctx context.Context, options broker.BrowseOptions, visit broker.Visitor) error {
+	if !c.Server().CanBrowse {
+		return fmt.Errorf("%s cannot show a queue over STOMP without consuming it: use --broker amqp://%s, or configure management",
+			c.Server().Name(), net.JoinHostPort(c.link.Host, "5672"))
 	}
 	var hidden map[string]bool
-	if !look.Skim {
+	if !options.Quick {
 		var err error
-		if hidden, err = b.findHidden(ctx, look.Queue); err != nil {
+		if hidden, err = c.findHidden(ctx, options.Queue); err != nil {
 			return err
 		}
 	}
-	return b.pass(ctx, look.Queue, look.Selector, func(f *frame) error {
-		from := subscription{queue: look.Queue}
+	return c.pass(ctx, options.Queue, c.selector(options.Selector), func(f *frame) error {
+		from := subscription{queue: options.Queue}
 		if hidden[f.get("message-id")] {
 			from.problem = errHidden
 		}
-		return visit(deliveryOf(b.flavor, from, f))
+		return visit(deliveryOf(c.variant, from, f))
 	})
 }
 
 // findHidden returns the ids of the messages that frames misreport. A browser with a selector gives
 // up at the first page that holds no match, so one without has the broker load the queue first.
-func (b *browser) findHidden(ctx context.Context, queue string) (map[string]bool, error) {
-	if err := b.pass(ctx, queue, "", func(*frame) error { return nil }); err != nil {
+func (c *conn) findHidden(ctx context.Context, queue string) (map[string]bool, error) {
+	if err := c.pass(ctx, queue, "", func(*frame) error { return nil }); err != nil {
 		return nil, err
 	}
 	hidden := map[string]bool{}
-	return hidden, b.pass(ctx, queue, hiddenSelector, func(f *frame) error {
+	return hidden, c.pass(ctx, queue, hiddenSelector, func(f *frame) error {
 		hidden[f.get("message-id")] = true
 		return nil
 	})
 }
 
-func (b *browser) pass(ctx context.Context, queue, selector string, visit func(*frame) error) error {
-	// Classic creates a queue that is named alone, but none in a list.
-	id, name := b.newID(), destination(b.flavor, queue)
-	subscribe := newFrame("SUBSCRIBE", "id", id, "destination", name+","+name, "browser", "true",
-		"ack", "auto", "activemq.prefetchSize", browseAhead)
+func (c *conn) pass(ctx context.Context, queue, selector string, visit func(*frame) error) error {
+	frames, ended := make(chan *frame, 1), make(chan struct{})
+	// A browse that is ended early still has frames ahead of the goodbye's receipt.
+	defer close(ended)
+	c.onMessage.Store(new(func(f *frame) {
+		select {
+		case frames <- f:
+		case <-ended:
+		}
+	}))
+	id := c.newID()
+	subscribe := newFrame("SUBSCRIBE", "id", id, "destination", classic.ExistingOnly(c.destination(queue)),
+		"browser", "true", "ack", "auto", "activemq.prefetchSize", browseAhead)
 	if selector != "" {
 		subscribe.add("selector", selector)
 	}
-	b.askReceipt(subscribe)
-	_ = b.write(subscribe)
+	c.askReceipt(subscribe)
+	_ = c.write(subscribe)
 	for {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-b.life.Done():
-			return refusal(queue, context.Cause(b.life))
-		case f := <-b.frames:
+		case <-c.life.Done():
+			return refusal(queue, context.Cause(c.life))
+		case f := <-frames:
 			// A message can have a property called browser, but it always has a timestamp too.
 			if f.get("browser") == "end" && f.index("timestamp") < 0 {
-				return b.write(newFrame("UNSUBSCRIBE", "id", id))
+				return c.write(newFrame("UNSUBSCRIBE", "id", id))
 			}
 			if err := visit(f); err != nil {
 				return err

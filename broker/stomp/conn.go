@@ -11,9 +11,11 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"redeliver/broker"
+	"redeliver/broker/artemis"
 )
 
 const heartbeat = broker.SilenceLimit / 4
@@ -30,8 +32,12 @@ func errorOf(f *frame) *brokerError {
 // conn is a logged-in STOMP connection. Any ERROR frame ends it: after one, brokers differ on what
 // became of open transactions and acks.
 type conn struct {
-	socket net.Conn
-	flavor broker.Flavor
+	variant
+	*driver
+	link  broker.Link
+	inbox *broker.Inbox
+	// onMessage is called by the reader.
+	onMessage atomic.Pointer[func(*frame)]
 	// secret starts every id that this connection makes up; see reader.
 	secret string
 	reader *reader
@@ -46,13 +52,15 @@ type conn struct {
 	receipts map[string]chan struct{}
 }
 
-func open(link broker.Link) (*conn, error) {
+func (d *driver) open(_ context.Context, link broker.Link) (broker.Conn, error) {
 	if strings.ContainsAny(link.Username+link.Password, "\r\n\x00") {
 		return nil, fmt.Errorf("%w: STOMP cannot send a line break in either", broker.ErrLogin)
 	}
 	c := &conn{
-		socket:   link.Conn,
-		secret:   broker.TransactionPrefix + rand.Text(),
+		driver:   d,
+		link:     link,
+		inbox:    broker.NewInbox(),
+		secret:   artemis.TransactionPrefix + rand.Text(),
 		reader:   &reader{source: link.Conn},
 		writer:   bufio.NewWriterSize(link.Conn, readSize),
 		receipts: map[string]chan struct{}{},
@@ -79,18 +87,26 @@ func open(link broker.Link) (*conn, error) {
 	case answer.command != "CONNECTED" || answer.get("version") != "1.2":
 		return nil, errors.New("the server does not speak STOMP 1.2")
 	}
-	if c.flavor = broker.FlavorOf(answer.get("server")); c.flavor == broker.Classic {
+	switch product := broker.Product(answer.get("server")); {
+	case product.Is("artemis"):
+		c.variant = artemisVariant{}
+	case product.Is("activemq"):
+		c.variant = classicVariant{}
 		c.reader.secret, c.reader.prompt = []byte(c.secret), func() { go c.prompt() }
+	default:
+		return nil, product.Unknown()
 	}
-	context.AfterFunc(c.life, func() { _ = c.socket.Close() })
+	c.onMessage.Store(new(func(*frame) {}))
+	context.AfterFunc(c.life, func() { _ = link.Close() })
+	go c.read()
 	go c.beat()
 	return c, nil
 }
 
 // read serves the connection until it ends.
-func (c *conn) read(waitForRoom func(), onMessage func(*frame)) {
+func (c *conn) read() {
 	for {
-		waitForRoom()
+		c.inbox.WaitForRoom()
 		f, err := c.reader.next()
 		if err != nil {
 			c.end(fmt.Errorf("connection to the broker lost: %w", err))
@@ -98,7 +114,7 @@ func (c *conn) read(waitForRoom func(), onMessage func(*frame)) {
 		}
 		switch f.command {
 		case "MESSAGE":
-			onMessage(f)
+			(*c.onMessage.Load())(f)
 		case "RECEIPT":
 			c.mu.Lock()
 			if answered, ok := c.receipts[f.get("receipt-id")]; ok {
@@ -188,9 +204,10 @@ func (c *conn) request(ctx context.Context, frames ...*frame) error {
 	}
 }
 
-// close says goodbye after the given frames, so that the broker has acted on all that came before.
-func (c *conn) close(last ...*frame) { c.closeWithin(broker.GoodbyeTimeout, last...) }
+func (c *conn) Alive() bool { return c.life.Err() == nil }
+func (c *conn) Close()      { c.closeWithin(broker.CloseTimeout) }
 
+// closeWithin says goodbye after the given frames, so that the broker has acted on all that came before.
 func (c *conn) closeWithin(limit time.Duration, last ...*frame) {
 	ctx, cancel := context.WithTimeout(context.Background(), limit)
 	defer cancel()

@@ -3,29 +3,19 @@ package stomp
 import (
 	"cmp"
 	"context"
-	"fmt"
+	"errors"
 	"net"
 	"regexp"
-	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
 
 	"redeliver/broker"
+	"redeliver/broker/classic"
 )
 
 // defaultPrefetch bounds what has arrived unacknowledged, and so what a lost connection can duplicate.
 const defaultPrefetch = 500
-
-// Protocol is STOMP 1.2. Its zero value is ready.
-type Protocol struct {
-	// unackable holds the ids of messages whose ack the broker refused. Taking one again would
-	// duplicate it on every connection.
-	unackable sync.Map
-}
-
-// Name implements broker.Protocol.
-func (*Protocol) Name() string { return "STOMP" }
 
 type subscription struct {
 	queue string
@@ -36,13 +26,12 @@ type subscription struct {
 
 type consumer struct {
 	*conn
-	protocol *Protocol
-	inbox    *broker.Inbox
-	pager    broker.Pager
+	pager    *classic.Pager
+	verifier verifier
 	wanted   broker.Subscription
 	// skipsHidden leaves out Classic's subscription for the messages that STOMP would misreport.
 	skipsHidden bool
-	// ackedThrough is the newest handle of a TakesAll consumer's last transaction.
+	// ackedThrough is the newest handle of a CumulativeAck consumer's last transaction.
 	ackedThrough uint64
 	// unacked counts what Next handed out, and room what the subscriptions may have out.
 	unacked atomic.Int64
@@ -63,20 +52,22 @@ type pendingAck struct {
 	doubtful bool
 }
 
-// NewConsumer implements broker.Protocol.
-func (p *Protocol) NewConsumer(ctx context.Context, link broker.Link, wanted broker.Subscription) (broker.Consumer, error) {
-	conn, err := open(link)
-	if err != nil {
-		return nil, err
-	}
+func (c *conn) Consume(ctx context.Context, wanted broker.Subscription) (broker.Consumer, error) {
 	wanted.Prefetch = cmp.Or(wanted.Prefetch, defaultPrefetch)
-	c := &consumer{conn: conn, protocol: p, wanted: wanted, inbox: broker.NewInbox(), subscriptions: map[string]subscription{}, acks: map[uint64]pendingAck{}}
+	return (&consumer{
+		conn: c, wanted: wanted, pager: c.newPager(), verifier: c.newVerifier(c.link.Client, wanted),
+		subscriptions: map[string]subscription{}, acks: map[uint64]pendingAck{},
+	}).start(ctx)
+}
+
+func (c *consumer) start(ctx context.Context) (broker.Consumer, error) {
+	wanted := c.wanted
 	// Only one subscription can be exclusive, or be acknowledged with one frame. An epoch takes two.
-	c.skipsHidden = wanted.TakesAll || wanted.Exclusive
-	c.wanted.TakesAll = wanted.TakesAll && wanted.Epoch.IsZero()
+	c.skipsHidden = wanted.CumulativeAck || wanted.Exclusive
+	c.wanted.CumulativeAck = wanted.CumulativeAck && wanted.Epoch.IsZero()
 	frames := c.subscribeAll()
 	context.AfterFunc(c.life, c.ended)
-	go c.read(c.inbox.WaitForRoom, c.receive)
+	c.onMessage.Store(new(c.receive))
 
 	// Deliveries may fill the inbox ahead of the receipt, and prove the subscription just as well.
 	// A refusal that comes later ends the connection, so Next reports it.
@@ -100,46 +91,22 @@ func (c *consumer) subscribeAll() (frames []*frame) {
 	c.prefetch = max(c.room, c.wanted.Prefetch)
 	c.room += c.prefetch
 	for _, queue := range c.wanted.Queues {
-		if c.flavor == broker.Artemis {
-			// A group sticks to the first subscription that gets one of its messages, so only the second may.
-			frames = append(frames, c.subscribe(subscription{queue: queue, problem: errHidden}, artemisHiddenSelector, "AMQGroupID IS NULL"),
-				c.subscribe(subscription{queue: queue}, "NOT ("+artemisHiddenSelector+")"))
-			continue
-		}
-		if !c.skipsHidden {
-			frames = append(frames, c.subscribe(subscription{queue: queue, problem: errHidden}, hiddenSelector))
-		}
-		whole, older := "NOT ("+hiddenSelector+")", ""
-		if epoch := broker.Millis(c.wanted.Epoch); epoch != 0 {
-			older = fmt.Sprint("JMSActiveMQBrokerInTime < ", epoch)
-			frames = append(frames, c.subscribe(subscription{queue: queue, newer: true}, whole, "NOT ("+older+")"))
-		}
-		frames = append(frames, c.subscribe(subscription{queue: queue}, whole, older))
+		frames = append(frames, c.subscribe(c, queue)...)
 	}
 	return frames
 }
 
-func (c *consumer) subscribe(to subscription, conditions ...string) *frame {
+func (c *consumer) subscribeFrame(to subscription, conditions ...string) *frame {
 	id, ack := c.newID(), "client-individual"
-	c.subscriptions[id], c.subscribed = to, append(c.subscribed, id)
-	f := newFrame("SUBSCRIBE", "id", id, "destination", destination(c.flavor, to.queue))
-	if selector := c.wanted.Selector.Text(c.flavor, conditions...); selector != "" {
+	if c.wanted.CumulativeAck {
+		ack = "client"
+	}
+	c.subscriptions[id] = to
+	c.subscribed = append(c.subscribed, id)
+	f := newFrame("SUBSCRIBE", "id", id, "destination", c.destination(to.queue), "ack", ack)
+	if selector := c.selector(c.wanted.Selector.And(conditions...)); selector != "" {
 		f.add("selector", selector)
 	}
-	if c.flavor == broker.Artemis {
-		f.add("subscription-type", "ANYCAST")
-		f.add("consumer-window-size", "-1")
-	} else {
-		f.add("activemq.prefetchSize", strconv.Itoa(c.prefetch))
-		if c.wanted.Exclusive {
-			f.add("activemq.exclusive", "true")
-			f.add("activemq.priority", "127")
-		}
-		if c.wanted.TakesAll {
-			ack = "client"
-		}
-	}
-	f.add("ack", ack)
 	return f
 }
 
@@ -151,14 +118,15 @@ func (c *consumer) receive(f *frame) {
 		// On Artemis a property of that name has replaced the header.
 		from = subscription{queue: f.get("destination"), problem: errHidden}
 	}
-	delivery := deliveryOf(c.flavor, from, f)
+	delivery := deliveryOf(c.variant, from, f)
 	delivery.Newer = from.newer
-	if _, refused := c.protocol.unackable.Load(delivery.Message.ID); refused {
+	if _, refused := c.unackable.Load(delivery.Message.ID); refused {
 		delivery.Problem = errForeignID
 	}
-	if c.lastHandle++; delivery.Problem == nil {
+	c.lastHandle++
+	if delivery.Problem == nil {
 		delivery.Handle = c.lastHandle
-		c.acks[delivery.Handle] = pendingAck{f.get("ack"), c.flavor == broker.Classic && f.index("JMS_AMQP_PROPERTIES") >= 0}
+		c.acks[delivery.Handle] = pendingAck{f.get("ack"), f.index("JMS_AMQP_PROPERTIES") >= 0}
 	}
 	c.inbox.Put(delivery)
 }
@@ -168,35 +136,40 @@ var refusedAck = regexp.MustCompile(`^Unexpected ACK received for message-id \[(
 func (c *consumer) ended() {
 	err := context.Cause(c.life)
 	if match := refusedAck.FindStringSubmatch(err.Error()); match != nil {
-		c.protocol.unackable.Store(match[1], true)
+		c.unackable.Store(match[1], true)
 	}
 	c.inbox.Fail(err)
 }
 
-func (c *consumer) Flavor() broker.Flavor { return c.flavor }
-
 func (c *consumer) Next(ctx context.Context, limit int) ([]*broker.Delivery, error) {
 	c.makeRoom(int(c.unacked.Load()))
-	deliveries, err := c.inbox.Next(ctx, limit, c.pager.OnQuiet(c.flavor, c.visit))
+	deliveries, err := c.inbox.Next(ctx, limit, c.pager.OnQuiet(c.triggerPageIn))
 	c.pager.Received(deliveries)
 	c.unacked.Add(int64(len(deliveries)))
-	return deliveries, err
+	if err != nil {
+		return nil, err
+	}
+	// These have been taken, so the end of the caller's wait must not drop them. Nor may a timeout pass for silence.
+	if err := c.verifier.Verify(context.WithoutCancel(ctx), deliveries); err != nil {
+		return nil, errors.New("cannot have the broker verify its messages: " + err.Error())
+	}
+	return deliveries, nil
 }
 
 // makeRoom subscribes once more when the deliveries that were left have nearly used up a set prefetch,
-// since STOMP cannot raise one.
+// since STOMP cannot raise one. Only a broker that pages has one.
 func (c *consumer) makeRoom(unacked int) {
-	if c.flavor == broker.Classic && !c.wanted.TakesAll && c.room-unacked <= c.wanted.Prefetch/2 {
+	if c.pager != nil && !c.wanted.CumulativeAck && c.room-unacked <= c.wanted.Prefetch/2 {
 		frames := c.subscribeAll()
 		go func() { _ = c.write(frames...) }()
 	}
 }
 
-// visit subscribes for no message at all, and leaves.
-func (c *consumer) visit(queue string) {
+// triggerPageIn subscribes for no message at all, and leaves.
+func (c *consumer) triggerPageIn(queue string) {
 	id := c.newID()
 	_ = c.write(
-		newFrame("SUBSCRIBE", "id", id, "destination", destination(c.flavor, queue), "ack", "client-individual", "selector", "FALSE"),
+		newFrame("SUBSCRIBE", "id", id, "destination", c.destination(queue), "ack", "client-individual", "selector", "FALSE"),
 		newFrame("UNSUBSCRIBE", "id", id))
 }
 
@@ -240,7 +213,13 @@ func (c *consumer) takeAcks(deliveries []*broker.Delivery) ([]pendingAck, error)
 	return acks, nil
 }
 
+func (c *consumer) Abort() {
+	c.end(net.ErrClosed)
+	c.Close()
+}
+
 func (c *consumer) Close() {
+	c.verifier.Close()
 	c.inbox.Fail(net.ErrClosed)
 	var frames []*frame
 	c.acksMu.Lock()
@@ -249,5 +228,5 @@ func (c *consumer) Close() {
 		frames = append(frames, newFrame("UNSUBSCRIBE", "id", id))
 	}
 	c.acksMu.Unlock()
-	c.closeWithin(c.wanted.Goodbye(), frames...)
+	c.closeWithin(c.wanted.CloseTimeout(), frames...)
 }

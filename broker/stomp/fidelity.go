@@ -7,14 +7,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"redeliver/broker"
 )
-
-// maxHeaderLine is the longest header, as escaped, that Classic reads.
-const maxHeaderLine = 10 << 10
 
 var (
 	errHidden = errors.New("it has a property named like a STOMP header (" + strings.Join(frameWords, ", ") +
@@ -39,54 +34,11 @@ func anyPresent(names []string) string {
 	return strings.Join(names, " IS NOT NULL OR ") + " IS NOT NULL"
 }
 
-// hiddenSelector matches what Classic's frames leave out or overwrite without a trace.
-var hiddenSelector = "JMSXGroupID IS NOT NULL OR JMSXGroupSeq <> 0 OR " + anyPresent(frameWords)
-
-// artemisHiddenSelector does the same for Artemis. That stores the last three frameWords of a SEND as
-// properties, so they are no user's own on a message that came over STOMP: one with no id, or one of ours.
-var artemisHiddenSelector = anyPresent(frameWords[:len(frameWords)-3]) + ` OR (
-	(receipt IS NOT NULL OR (destination IS NOT NULL AND transaction IS NULL) OR (transaction IS NOT NULL AND transaction NOT LIKE '` + broker.TransactionPrefix + `%'))
-	AND NOT (AMQUserID IS NULL AND destination IS NOT NULL AND (destination = AMQAddress OR destination LIKE '/queue/%' OR destination LIKE '%::%'
-	OR (_AMQ_ORIG_ADDRESS IS NOT NULL AND destination = _AMQ_ORIG_ADDRESS))))`
-
 // javaBytes is what Java prints for a byte array.
 var javaBytes = regexp.MustCompile(`^\[B@[0-9a-f]{1,8}$`)
 
-// isMangled tells a property that Classic has read with the wrong encoding. A cause is only a note.
-func isMangled(property broker.Property) bool {
-	return property.Name != broker.DeadLetterCause && strings.Contains(property.Value.Text, "\ufffd")
-}
-
-// liftArtemisBody says why a body may not be the message's own.
-func liftArtemisBody(m *broker.Message) error {
-	// The encodings of an AMQP sequence, map and list.
-	structured := slices.Contains([]string{"3", "7", "8"}, m.Properties.Get(broker.OriginalEncoding).Text)
-	if structured || m.Body.Kind == broker.TextBody && !isLikelyText(m.Body.Data) {
-		return errGarbled
-	}
-	if string(m.Body.Data) == "\x00\x00\x00\x00" {
-		return errFourZeros
-	}
-	return m.LiftCompression()
-}
-
-// isLikelyText tells a text from a map or stream, whose bytes Artemis reads as UTF-16 and marks in no way.
-// Those start with a control character or, like two bytes of ASCII, with one beyond ASCII.
-func isLikelyText(body []byte) bool {
-	// A surrogate with no partner is shown as a question mark.
-	isASCII := func(r rune) bool { return r >= ' ' && r <= '~' && r != '?' }
-	if first, _ := utf8.DecodeRune(body); isASCII(first) {
-		return true
-	}
-	const lastSingleUnit = 0xffff
-	return bytes.ContainsFunc(body, func(r rune) bool { return isASCII(r) || r > lastSingleUnit }) &&
-		!bytes.ContainsFunc(body, func(r rune) bool {
-			return !unicode.IsGraphic(r) && !unicode.Is(unicode.Cf, r) && !strings.ContainsRune("\t\r\n", r) && r <= lastSingleUnit
-		})
-}
-
-// carries says why a SEND frame would not bring the message across as it is, if it would not.
-func carries(flavor broker.Flavor, m *broker.Message) error {
+// checkSupported says why a SEND frame would not bring the message across as it is, if it would not.
+func checkSupported(v variant, m *broker.Message) error {
 	switch {
 	case m.Body.Kind != broker.TextBody && m.Body.Kind != broker.BytesBody:
 		return fmt.Errorf("STOMP cannot carry a body of type %s", m.Body.Kind)
@@ -105,13 +57,14 @@ func carries(flavor broker.Flavor, m *broker.Message) error {
 			return errPropertyName
 		}
 	}
-	for _, property := range headersOf(flavor, m) {
+	for _, property := range v.headers(m) {
 		text := property.Value.Text
-		switch {
-		case property.Value.Kind == broker.Opaque || strings.Contains(text, "\x00") || strings.HasPrefix(text, "[B@") && javaBytes.MatchString(text):
+		if property.Value.Kind == broker.Opaque || strings.Contains(text, "\x00") ||
+			strings.HasPrefix(text, "[B@") && javaBytes.MatchString(text) {
 			return fmt.Errorf("STOMP cannot carry the value of %q", property.Name)
-		case flavor == broker.Classic && len(text) > maxHeaderLine/4 && len(property.Name)+1+len(escaper.Replace(text)) > maxHeaderLine:
-			return fmt.Errorf("its property %q is over the 10 KiB that a STOMP header can hold", property.Name)
+		}
+		if err := v.checkHeader(property); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -108,14 +108,14 @@ func FuzzFrames(f *testing.F) {
 	f.Add([]byte("MESSAGE\ndestination:/queue/a\nmessage-id:ID\\ch\\c1\\c1\\c1\n\ntext\x00\nRECEIPT\nreceipt-id:SECRET\n\n\x00\n"))
 	f.Add([]byte("MESSAGE\r\ncontent-length:3\r\n\r\na\x00b\x00"))
 	f.Fuzz(func(t *testing.T, stream []byte) {
-		for flavor, r := range map[broker.Flavor]*reader{
-			broker.Classic: classicReader(bytes.NewReader(stream)), broker.Artemis: {source: bytes.NewReader(stream)},
+		for v, r := range map[variant]*reader{
+			classicVariant{}: classicReader(bytes.NewReader(stream)), artemisVariant{}: {source: bytes.NewReader(stream)},
 		} {
 			for frame, err := r.next(); err == nil; frame, err = r.next() {
 				if !bytes.Contains(stream, frame.body) {
 					t.Fatalf("body %q is not in the stream", frame.body)
 				}
-				if delivery := deliveryOf(flavor, subscription{}, frame); frame.damage != nil && delivery.Problem == nil {
+				if delivery := deliveryOf(v, subscription{}, frame); frame.damage != nil && delivery.Problem == nil {
 					t.Fatal("a damaged frame could be acknowledged")
 				}
 			}

@@ -19,13 +19,15 @@ func (c *consumer) Transact(ctx context.Context, moves []broker.Move) error {
 	deliveries := make([]*broker.Delivery, len(moves))
 	target := ""
 	for i, move := range moves {
-		if deliveries[i] = move.Delivery; move.Queue == "" {
+		deliveries[i] = move.Delivery
+		if move.Delete {
 			continue
 		}
-		if err := carries(c.flavor, move.Message); err != nil {
-			return &broker.UncarriableError{Why: err}
+		f, err := c.sendFrame(move.Queue, move.Message)
+		if err != nil {
+			return err
 		}
-		frames, target = append(frames, sendFrame(c.flavor, move.Queue, move.Message)), move.Queue
+		frames, target = append(frames, f), move.Queue
 	}
 	acks, err := c.transactedAcks(deliveries)
 	if err != nil {
@@ -41,7 +43,7 @@ func (c *consumer) Transact(ctx context.Context, moves []broker.Move) error {
 	if err := c.transact(ctx, frames, acks); err != nil {
 		return refusal(target, err)
 	}
-	if !c.wanted.TakesAll {
+	if !c.wanted.CumulativeAck {
 		// Classic searches all acks of earlier transactions at each commit, until an ABORT clears them.
 		c.prompt()
 	}
@@ -54,7 +56,7 @@ func (c *consumer) transactedAcks(deliveries []*broker.Delivery) ([]*frame, erro
 	if err != nil {
 		return nil, err
 	}
-	if c.wanted.TakesAll {
+	if c.wanted.CumulativeAck {
 		// One ack stands for all before it, so it may be sent only if none is missing.
 		newest := 0
 		for i, delivery := range deliveries {
@@ -62,7 +64,8 @@ func (c *consumer) transactedAcks(deliveries []*broker.Delivery) ([]*frame, erro
 				newest = i
 			}
 		}
-		if c.ackedThrough += uint64(len(deliveries)); deliveries[newest].Handle != c.ackedThrough {
+		c.ackedThrough += uint64(len(deliveries))
+		if deliveries[newest].Handle != c.ackedThrough {
 			c.end(errSkipped)
 			return nil, errSkipped
 		}

@@ -3,10 +3,6 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"redeliver/broker"
-	"redeliver/broker/amqp"
-	"redeliver/broker/jolokia"
-	"redeliver/broker/stomp"
 	"redeliver/config"
 	"redeliver/redelivery"
 	"redeliver/redelivery/ops"
@@ -16,7 +12,7 @@ import (
 
 // servers are what a command works on. Opening them does no network I/O.
 type servers struct {
-	// Mover has no Schedule without a configuration, and no Management unless that is set.
+	// Mover has no Schedule without a configuration.
 	ops.Mover
 	// Config is nil if flags alone name the broker.
 	Config *config.Config
@@ -45,7 +41,7 @@ func withServers(choose func(*cobra.Command) (target, error), run func(*cobra.Co
 			return usageError{err}
 		}
 		s := servers{Config: t.config}
-		s.Layout, s.Management = policy.DefaultLayout, jolokia.New(jolokia.Options(t.broker.Management))
+		s.Layout = policy.DefaultLayout
 		if t.config != nil {
 			s.Layout = t.config.Layout
 			if s.Schedule, err = openSchedule(t.config); err != nil {
@@ -53,7 +49,7 @@ func withServers(choose func(*cobra.Command) (target, error), run func(*cobra.Co
 			}
 			defer s.Schedule.Close()
 		}
-		s.Broker = newBrokerClient(t.broker)
+		s.Broker = t.broker.NewClient()
 		defer s.Broker.Close()
 		return run(cmd, args, s)
 	}
@@ -73,17 +69,6 @@ func (s servers) rules() redelivery.Rules {
 
 func (s servers) newMonitor() *ops.Monitor {
 	return &ops.Monitor{Layout: s.Layout, Policies: s.policies(), Schedule: s.Schedule, Reader: s.Reader}
-}
-
-func newBrokerClient(settings config.Broker) *broker.Client {
-	options := broker.Options{Protocol: amqp.Protocol{}, TLS: settings.TLS, Username: settings.Username, Password: settings.Password}
-	if settings.Protocol == config.STOMP {
-		options.Protocol = &stomp.Protocol{}
-	}
-	for _, endpoint := range settings.Endpoints {
-		options.Endpoints = append(options.Endpoints, broker.Endpoint(endpoint))
-	}
-	return broker.NewClient(options)
 }
 
 func openSchedule(settings *config.Config) (*schedule.Schedule, error) {

@@ -15,12 +15,12 @@ func TestMovingOverSTOMPNeedsConsent(t *testing.T) {
 		flag   string
 		want   error
 	}{
-		"AMQP":        {broker: config.Broker{Protocol: config.AMQP}},
-		"STOMP":       {broker: config.Broker{Protocol: config.STOMP}, want: errMoveNotAccepted},
-		"in the file": {broker: config.Broker{Protocol: config.STOMP, AcceptStompLimits: true}},
-		"by flag":     {broker: config.Broker{Protocol: config.STOMP}, flag: "--accept-stomp-limits"},
+		"AMQP":        {broker: config.Broker{Protocol: "amqp"}},
+		"STOMP":       {broker: config.Broker{Protocol: "stomp"}, want: errMoveNotAccepted},
+		"in the file": {broker: config.Broker{Protocol: "stomp", AcceptStompLimits: true}},
+		"by flag":     {broker: config.Broker{Protocol: "stomp"}, flag: "--accept-stomp-limits"},
 		"declined": {
-			broker: config.Broker{Protocol: config.STOMP}, flag: "--accept-stomp-limits=false", want: errMoveNotAccepted,
+			broker: config.Broker{Protocol: "stomp"}, flag: "--accept-stomp-limits=false", want: errMoveNotAccepted,
 		},
 	} {
 		cmd := &cobra.Command{}

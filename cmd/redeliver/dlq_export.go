@@ -26,8 +26,8 @@ A message that the protocol cannot show whole is marked "incomplete", and makes 
 			return exported.Scan, err
 		}
 		fmt.Fprintln(cmd.ErrOrStderr(), describeScan(exported.Scan))
-		if reader.Broker.Protocol() == "STOMP" && exported.Matched > 0 {
-			fmt.Fprintln(cmd.ErrOrStderr(), "STOMP shows every property as a string; an amqp:// URL keeps their types")
+		if driver := reader.Broker.Driver(); driver.Alters != "" && exported.Matched > 0 {
+			fmt.Fprintf(cmd.ErrOrStderr(), "%s shows every property as a string; %s keeps their types\n", driver.Name, driver.Alternative)
 		}
 		if exported.Incomplete > 0 {
 			err = errors.Join(shortfall(exported.Scan),

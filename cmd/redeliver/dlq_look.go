@@ -7,8 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"redeliver/broker/jolokia"
+	"redeliver/broker"
 	"redeliver/dlq"
+	"redeliver/dlq/transfer"
 	"redeliver/redelivery/policy"
 )
 
@@ -39,7 +40,7 @@ func asLookCommand(cmd *cobra.Command, run look) *cobra.Command {
 		} else if !s.Layout.Reserved(queue) {
 			source = s.Layout.DeadLetterOf(queue)
 		}
-		if err := refuseUnknownQueue(cmd, s.Management, queue, source, fromQueue != ""); err != nil {
+		if err := refuseUnknownQueue(cmd, s.Broker, queue, source, fromQueue != ""); err != nil {
 			return err
 		}
 		scan, err := run(cmd, s.Reader, source, filter)
@@ -52,12 +53,13 @@ func asLookCommand(cmd *cobra.Command, run look) *cobra.Command {
 }
 
 // refuseUnknownQueue catches a mistyped name where management can. A queue that has had no dead letter has no queue for them.
-func refuseUnknownQueue(cmd *cobra.Command, management *jolokia.Client, queue, source string, sourceNamed bool) error {
-	if management == nil || queue == policy.UnknownQueue {
+func refuseUnknownQueue(cmd *cobra.Command, client *broker.Client, queue, source string, sourceNamed bool) error {
+	if !client.Managed() || queue == policy.UnknownQueue {
 		return nil
 	}
+	management := client.Admin(cmd.Context())
 	_, err := management.Queue(cmd.Context(), source)
-	if errors.Is(err, jolokia.ErrNoQueue) && !sourceNamed {
+	if errors.Is(err, broker.ErrNoQueue) && !sourceNamed {
 		_, err = management.Queue(cmd.Context(), queue)
 	}
 	return err
@@ -69,7 +71,7 @@ func shortfall(scan dlq.Scan) error {
 		faults = append(faults, errors.New("incomplete: "+scan.CutShort))
 	}
 	if scan.SetAside > 0 {
-		faults = append(faults, errors.New(dlq.DescribeSetAside(scan.SetAside, scan.Queue)))
+		faults = append(faults, errors.New(transfer.DescribeSetAside(scan.SetAside, scan.Queue)))
 	}
 	if scan.NoOrigin > 0 {
 		faults = append(faults, fmt.Errorf("incomplete: %d messages in %s do not say which queue they failed in; to see all, name %[2]s itself as the queue", scan.NoOrigin, scan.Queue))

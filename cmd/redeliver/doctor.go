@@ -34,7 +34,7 @@ Exits 1 if a check fails.`,
 
 func runDoctor(cmd *cobra.Command, _ []string, s servers) error {
 	report := doctor.Doctor{
-		Rules: s.rules(), Broker: s.Broker, Management: s.Management, Schedule: s.Schedule, AcceptStompLimits: s.Config.Broker.AcceptStompLimits,
+		Rules: s.rules(), Broker: s.Broker, Schedule: s.Schedule, AcceptStompLimits: s.Config.Broker.AcceptStompLimits,
 	}.Run(cmd.Context())
 	if err := cmp.Or(cmd.Context().Err(), printReport(cmd, report, printDoctor)); err != nil {
 		return err

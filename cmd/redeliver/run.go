@@ -56,7 +56,6 @@ func runSidecar(cmd *cobra.Command, _ []string, s servers) error {
 	reloads, metrics := reloader{path, hangups, log}, redelivery.NewMetrics()
 	for {
 		sidecar := redelivery.New(s.rules(), s.Broker, s.Schedule, metrics, log)
-		sidecar.UseManagement(s.Management)
 		web.show(sidecar, s.newMonitor())
 		next, err := runUntilReload(cmd.Context(), s, sidecar, reloads, log)
 		if err != nil {

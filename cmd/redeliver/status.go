@@ -46,7 +46,7 @@ func runStatus(cmd *cobra.Command, queues []string, s servers) error {
 	if monitor.StallAfter, _ = cmd.Flags().GetDuration("stall-after"); monitor.StallAfter <= 0 {
 		return usageError{errors.New("--stall-after must be above zero")}
 	}
-	if s.Config == nil && s.Management == nil && len(queues) == 0 {
+	if s.Config == nil && !s.Broker.Managed() && len(queues) == 0 {
 		return usageError{errors.New("with no configuration and no --management, name the queues to show")}
 	}
 	monitor.AwaitStalls(cmd.Context(), queues...)
@@ -54,7 +54,7 @@ func runStatus(cmd *cobra.Command, queues []string, s servers) error {
 	if err := printReport(cmd, status, printStatus); err != nil {
 		return err
 	}
-	if s.Management == nil && !wantsJSON(cmd) {
+	if !s.Broker.Managed() && !wantsJSON(cmd) {
 		fmt.Fprintln(cmd.ErrOrStderr(), "Exact counts, messages in flight and stalls need broker.management, or --management.")
 	}
 	if len(status.Problems) > 0 {

@@ -51,7 +51,7 @@
         <dead-letter-address>RETRY.orders</dead-letter-address>
         <expiry-address>RETRY.orders</expiry-address>
         <max-delivery-attempts>1</max-delivery-attempts>
-        <!-- A retry that finds no queue, or fails its filter, goes back to the intake and is not dropped. -->
+        <!-- A retry that finds no queue goes back to the intake and is not dropped. -->
         <send-to-dla-on-no-route>true</send-to-dla-on-no-route>
       </address-setting>
 

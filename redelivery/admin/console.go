@@ -16,8 +16,8 @@ import (
 	"redeliver/redelivery/policy"
 )
 
-// browsePatience is how long a page may spend reading a queue.
-const browsePatience = time.Minute
+// browseTimeout is how long a page may spend reading a queue.
+const browseTimeout = time.Minute
 
 // Console is the web console. Fill it in, then serve the Handler of what For returns.
 type Console struct {
@@ -110,7 +110,7 @@ type queueHandler func(w http.ResponseWriter, r *http.Request, queue string)
 // forQueue lets only this configuration's queues through. A broker may create any queue that is browsed.
 func (c *Console) forQueue(handle queueHandler) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		ctx, cancel := context.WithTimeout(r.Context(), browsePatience)
+		ctx, cancel := context.WithTimeout(r.Context(), browseTimeout)
 		defer cancel()
 		queue := r.PathValue("queue")
 		if policy.CheckQueueName(queue) != nil || c.Monitor.Layout.Reserved(queue) || !c.knows(ctx, queue) {

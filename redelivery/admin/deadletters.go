@@ -48,7 +48,7 @@ type messagesPage struct {
 }
 
 type messageRow struct {
-	dlq.Death
+	dlq.DeadLetterInfo
 	Selection selection
 	Preview   string
 }
@@ -56,13 +56,13 @@ type messageRow struct {
 func (c *Console) showMessages(w http.ResponseWriter, r *http.Request, queue string) {
 	page := messagesPage{Selection: readSelection(r.URL.Query())}
 	var err error
-	page.Scan, err = c.Mover.Skim(r.Context(), c.Mover.Layout.DeadLetterOf(queue), page.Selection.searchFilter(), func(delivery *broker.Delivery) error {
-		death := dlq.DeathOf(delivery)
-		if group := page.Selection.Group; group != nil && !group.Has(death) {
+	page.Scan, err = c.Mover.QuickScan(r.Context(), c.Mover.Layout.DeadLetterOf(queue), page.Selection.searchFilter(), func(delivery *broker.Delivery) error {
+		info := dlq.InfoOf(delivery)
+		if group := page.Selection.Group; group != nil && !group.Has(info) {
 			return nil
 		}
 		if page.Count++; page.Count <= listedMessages {
-			page.Messages = append(page.Messages, messageRow{death, selection{By: "id", Search: delivery.Message.ID}, preview(delivery.Message.Body)})
+			page.Messages = append(page.Messages, messageRow{info, selection{By: "id", Search: delivery.Message.ID}, preview(delivery.Message.Body)})
 		}
 		return nil
 	})

@@ -59,7 +59,7 @@ func (q queueRow) urgency() int {
 func (c *Console) glanceAt(ctx context.Context, queues ...string) glance {
 	status := c.Monitor.Glance(ctx, patience, browsedQueues, queues...)
 	g := glance{
-		Time: status.Time, NotReady: c.Ready(), Managed: c.Monitor.Reader.Management != nil, Requeues: c.requeues.running(queues),
+		Time: status.Time, NotReady: c.Ready(), Managed: c.Monitor.Reader.Broker.Managed(), Requeues: c.requeues.running(queues),
 	}
 	g.Problems, g.MoreProblems = firstOf(status.Problems, listedProblems)
 	kinds := map[string][]ops.ProblemKind{}

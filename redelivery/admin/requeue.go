@@ -9,7 +9,6 @@ import (
 
 	"go.uber.org/zap"
 
-	"redeliver/broker"
 	"redeliver/dlq"
 	"redeliver/redelivery/ops"
 	"redeliver/redelivery/policy"
@@ -35,7 +34,7 @@ func (c *Console) planDead(w http.ResponseWriter, r *http.Request, queue string)
 		if request.Filter = filter; note != "" {
 			state.Notes = append(state.Notes, note)
 		}
-		if broker.IsDuplicateCause(group.Cause) {
+		if server, err := c.Mover.Broker.Server(r.Context()); err == nil && server.IsDuplicateCause(group.Cause) {
 			request.AllReasons = true
 			state.Notes = append(state.Notes, "These are second copies of messages that were delivered: requeuing them has each processed twice.")
 		}

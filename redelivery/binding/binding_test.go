@@ -10,7 +10,7 @@ import (
 
 func TestOnlyAListOfEndpointsVouchesForABroker(t *testing.T) {
 	address := func(hosts ...string) string {
-		options := broker.Options{Protocol: amqp.Protocol{}}
+		options := broker.Options{Driver: amqp.NewDriver()}
 		for _, host := range hosts {
 			options.Endpoints = append(options.Endpoints, broker.Endpoint{Address: host + ":5672"})
 		}

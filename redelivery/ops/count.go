@@ -5,6 +5,7 @@ import (
 
 	"redeliver/broker"
 	"redeliver/dlq"
+	"redeliver/dlq/transfer"
 )
 
 // Count is what a source holds, by what is to become of it.
@@ -29,17 +30,17 @@ const (
 	leftDuplicate   = "duplicates that the broker set aside"
 	leftOtherQueue  = "from another queue"
 	leftNoOrigin    = "of unknown origin"
-	leftUncarriable = "cannot be carried unchanged"
+	leftUnsupported = "cannot be carried unchanged"
 )
 
-func countOf(survey *dlq.Survey, limit int) Count {
-	count := Count{Leaves: leavesOf(survey.Tally), AtLeast: !survey.Complete && !survey.Blind}
-	if count.unsettled = survey.CutShort != "" || survey.Uncarriable+survey.SetAside > 0; survey.Blind {
+func countOf(snapshot *transfer.Snapshot, limit int) Count {
+	count := Count{Leaves: leavesOf(snapshot.Tally), AtLeast: !snapshot.Complete && !snapshot.CannotBrowse}
+	if count.unsettled = snapshot.CutShort != "" || snapshot.Unsupported+snapshot.SetAside > 0; snapshot.CannotBrowse {
 		return count
 	}
-	if count.Messages = new(survey.Wanted); limit > 0 && survey.Wanted >= limit {
+	if count.Messages = new(snapshot.Wanted); limit > 0 && snapshot.Wanted >= limit {
 		count.Messages, count.AtLeast = new(limit), false
-		addLeft(count.Leaves, leftByLimit, survey.Wanted-limit)
+		addLeft(count.Leaves, leftByLimit, snapshot.Wanted-limit)
 	}
 	return count
 }
@@ -56,10 +57,10 @@ func (c Count) total() *int {
 	return c.Messages
 }
 
-func leavesOf(tally dlq.Tally) map[string]int {
+func leavesOf(tally transfer.Tally) map[string]int {
 	leaves := map[string]int{}
 	maps.Copy(leaves, tally.Left)
-	addLeft(leaves, leftUncarriable, tally.Uncarriable)
+	addLeft(leaves, leftUnsupported, tally.Unsupported)
 	return leaves
 }
 
@@ -71,7 +72,7 @@ func addLeft(leaves map[string]int, why string, count int) {
 
 // whyUnmatched says why a message stays if the filter does not pick it, or if origin is set and it is not from there.
 func whyUnmatched(delivery *broker.Delivery, filter dlq.Filter, origin string) string {
-	switch from := dlq.DeathOf(delivery).Queue; {
+	switch from := dlq.InfoOf(delivery).Queue; {
 	case origin != "" && from == "":
 		return leftNoOrigin
 	case origin != "" && from != origin:

@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"redeliver/broker"
-	"redeliver/dlq"
+	"redeliver/dlq/transfer"
 	"redeliver/redelivery"
 	"redeliver/redelivery/schedule"
 )
@@ -102,7 +102,7 @@ func (d *draining) round(ctx context.Context) error {
 		}
 		if queue.Records() > 0 {
 			d.result.problem(fmt.Sprintf("%s in the schedule of %s; %d cannot be read, or sent over %s.",
-				counted(queue.Records(), "stays", "stay"), queue.Queue, queue.Quarantined, d.mover.Broker.Protocol()))
+				counted(queue.Records(), "stays", "stay"), queue.Queue, queue.Quarantined, d.mover.Broker.Driver().Name))
 		}
 	}
 	return err
@@ -152,7 +152,7 @@ func (d *draining) deliver(stop context.Context, batch *schedule.Batch) error {
 	var finished, unsent, unreadable []schedule.ID
 	ids, messages := map[string][]schedule.ID{}, map[string][]*broker.Message{}
 	for _, claim := range batch.Claims {
-		decision, err := redelivery.Recall(batch.Queue, claim)
+		decision, err := redelivery.DecodeClaim(batch.Queue, claim)
 		if err != nil {
 			unreadable = append(unreadable, claim.ID)
 			continue
@@ -162,13 +162,13 @@ func (d *draining) deliver(stop context.Context, batch *schedule.Batch) error {
 	}
 	var failure error
 	for target := range ids {
-		sending, done := dlq.Patiently(stop, target)
+		sending, done := transfer.SendContext(stop, target)
 		for i, err := range d.mover.Broker.Send(sending, target, messages[target]) {
 			switch id := ids[target][i]; {
 			case err == nil:
 				finished = append(finished, id)
 				d.count(messages[target][i])
-			case errors.As(err, new(*broker.UncarriableError)):
+			case errors.As(err, new(*broker.UnsupportedError)):
 				unreadable = append(unreadable, id)
 			default:
 				unsent, failure = append(unsent, id), cmp.Or(context.Cause(sending), err)

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"redeliver/broker"
-	"redeliver/dlq"
+	"redeliver/dlq/transfer"
 	"redeliver/redelivery"
 	"redeliver/redelivery/policy"
 	"redeliver/redelivery/schedule"
@@ -54,14 +54,14 @@ func (m Mover) PlanDrain(ctx context.Context, policies *policy.Set, request Drai
 			return nil, err
 		}
 	}
-	flavor, err := m.Broker.Connect(ctx)
+	server, err := m.Broker.Connect(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if err := p.rules.CheckIntake(flavor, m.Broker.Protocol()); err != nil {
+	if err := p.rules.CheckIntake(server); err != nil {
 		return nil, RequestError{err}
 	}
-	p.Notes = m.protocolNotes(flavor)
+	p.Notes = m.protocolNotes(server)
 	stats, err := p.stats(ctx)
 	if err != nil {
 		return nil, err
@@ -77,14 +77,14 @@ func (m Mover) PlanDrain(ctx context.Context, policies *policy.Set, request Drai
 		return nil, err
 	}
 	for _, intake := range intakes {
-		survey, err := p.emptying(intake, time.Time{}).Survey(ctx)
+		snapshot, err := p.emptying(intake, time.Time{}).Snapshot(ctx)
 		if err != nil {
 			return nil, err
 		}
-		if survey.SetAside > 0 {
-			p.setAside = append(p.setAside, describeSetAside(survey.SetAside, intake))
+		if snapshot.SetAside > 0 {
+			p.setAside = append(p.setAside, describeSetAside(snapshot.SetAside, intake))
 		}
-		p.Intakes = append(p.Intakes, DrainedIntake{intake, countOf(survey, 0)})
+		p.Intakes = append(p.Intakes, DrainedIntake{intake, countOf(snapshot, 0)})
 	}
 	p.Notes = append(p.Notes, p.setAside...)
 	return p, nil
@@ -107,8 +107,8 @@ func (p *DrainPlan) intakes(ctx context.Context, stats []schedule.QueueStats) ([
 	for _, queue := range stats {
 		intakes = append(intakes, p.rules.Layout.IntakeOf(queue.Queue))
 	}
-	if p.mover.Management != nil && slices.ContainsFunc(intakes, policy.IsWildcard) {
-		all, err := p.mover.Management.Queues(ctx)
+	if p.mover.Broker.Managed() && slices.ContainsFunc(intakes, policy.IsWildcard) {
+		all, err := p.mover.Broker.Admin(ctx).Queues(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -141,8 +141,8 @@ func (p *DrainPlan) route(d redelivery.Decision, now time.Time) (string, *broker
 	return p.rules.DeadLetterQueue(d.Queue), d.DeadLetter(now)
 }
 
-func (p *DrainPlan) emptying(intake string, firstRun time.Time) *dlq.Transfer {
-	t := &dlq.Transfer{Reader: p.mover.Reader, Source: intake, Route: func(delivery *broker.Delivery) (string, *broker.Message) {
+func (p *DrainPlan) emptying(intake string, firstRun time.Time) *transfer.Transfer {
+	t := &transfer.Transfer{Broker: p.mover.Broker, Source: intake, Route: func(delivery *broker.Delivery) (string, *broker.Message) {
 		now := time.Now()
 		return p.route(p.rules.Decide(delivery, now, firstRun), now)
 	}}

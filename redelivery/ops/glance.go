@@ -12,7 +12,7 @@ func (m *Monitor) Glance(ctx context.Context, patience time.Duration, browseUpTo
 	ctx, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("no answer in %s", patience))
 	defer cancel()
 	status, _ := m.read(ctx, queues)
-	if m.Reader.Management == nil && len(status.Queues) <= browseUpTo {
+	if !m.Reader.Broker.Managed() && len(status.Queues) <= browseUpTo {
 		counting, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
 		defer cancel()
 		status.failed("the broker", m.countByBrowsing(counting, status.Queues))

@@ -6,6 +6,7 @@ import (
 
 	"redeliver/broker"
 	"redeliver/dlq"
+	"redeliver/dlq/transfer"
 	"redeliver/redelivery/binding"
 	"redeliver/redelivery/policy"
 	"redeliver/redelivery/schedule"
@@ -53,19 +54,19 @@ type Progress struct {
 }
 
 // step runs a transfer under a name. report may be nil.
-func step(ctx context.Context, t *dlq.Transfer, survey *dlq.Survey, first Progress, report func(Progress)) (dlq.Outcome, error) {
+func step(ctx context.Context, t *transfer.Transfer, snapshot *transfer.Snapshot, first Progress, report func(Progress)) (transfer.Outcome, error) {
 	if report != nil {
 		report(first)
 		t.Progress = func(moved int, stalled bool) {
 			report(Progress{Step: first.Step, Done: moved, Total: first.Total, Stalled: stalled})
 		}
 	}
-	return t.Run(ctx, survey)
+	return t.Run(ctx, snapshot)
 }
 
 // lock excludes other runs on a queue. It lies among the hold queues, so that it needs no further rights.
-func (m Mover) lock(ctx context.Context, queue string) (*dlq.Lock, context.Context, error) {
-	return dlq.Acquire(ctx, m.Broker, m.lockQueue(queue))
+func (m Mover) lock(ctx context.Context, queue string) (*transfer.Lock, context.Context, error) {
+	return transfer.Acquire(ctx, m.Broker, m.lockQueue(queue))
 }
 
 func (m Mover) lockQueue(queue string) string {

@@ -8,6 +8,7 @@ import (
 
 	"redeliver/broker"
 	"redeliver/dlq"
+	"redeliver/dlq/transfer"
 	"redeliver/redelivery/policy"
 )
 
@@ -28,9 +29,9 @@ type PurgePlan struct {
 	Source string `json:"source"`
 	Count
 
-	mover  Mover
-	delete *dlq.Transfer
-	survey *dlq.Survey
+	mover    Mover
+	delete   *transfer.Transfer
+	snapshot *transfer.Snapshot
 }
 
 // PurgeResult is what a purge did. It is a success only if it has no Problems.
@@ -52,7 +53,7 @@ func (m Mover) PlanPurge(ctx context.Context, request Purge) (*PurgePlan, error)
 	if m.isLive(source, request) {
 		return nil, refuse("%s holds live messages, not dead letters", source)
 	}
-	t := &dlq.Transfer{Reader: m.Reader, Source: source}
+	t := &transfer.Transfer{Broker: m.Broker, Source: source, Delete: true}
 	if request.FromQueue != "" {
 		t.Origin = request.Queue
 	}
@@ -70,18 +71,18 @@ func (m Mover) PlanPurge(ctx context.Context, request Purge) (*PurgePlan, error)
 		}
 		return ""
 	}
-	survey, err := t.Survey(ctx)
+	snapshot, err := t.Snapshot(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if survey.Blind {
+	if snapshot.CannotBrowse {
 		return nil, fmt.Errorf("a purge deletes only what its plan has seen, and Artemis cannot show %s over STOMP: use an amqp:// URL, or --management", source)
 	}
-	planning, t.Limit = false, survey.Wanted
-	if survey.Missing && request.FromQueue != "" {
+	planning, t.Limit = false, snapshot.Wanted
+	if snapshot.Missing && request.FromQueue != "" {
 		return nil, fmt.Errorf("the broker has no queue %s", source)
 	}
-	return &PurgePlan{Broker: m.Broker.Address(), Queue: request.Queue, Source: source, Count: countOf(survey, 0), mover: m, delete: t, survey: survey}, nil
+	return &PurgePlan{Broker: m.Broker.Address(), Queue: request.Queue, Source: source, Count: countOf(snapshot, 0), mover: m, delete: t, snapshot: snapshot}, nil
 }
 
 func (m Mover) isLive(source string, request Purge) bool {
@@ -101,15 +102,15 @@ func (p *PurgePlan) Empty() bool { return p.none() }
 // Run deletes what the plan found, and no dead letter that has come since. progress may be nil.
 func (p *PurgePlan) Run(ctx context.Context, progress func(Progress)) PurgeResult {
 	result := PurgeResult{Leaves: p.Leaves}
-	if p.survey.CutShort != "" {
-		result.problem("Only what the plan saw is deleted: " + p.survey.CutShort + ".")
+	if p.snapshot.CutShort != "" {
+		result.problem("Only what the plan saw is deleted: " + p.snapshot.CutShort + ".")
 	}
-	if p.survey.Wanted == 0 {
-		result.review(p.delete, dlq.Outcome{Tally: p.survey.Tally, SetAside: p.survey.SetAside, Checked: true})
+	if p.snapshot.Wanted == 0 {
+		result.review(p.delete, transfer.Outcome{Tally: p.snapshot.Tally, SetAside: p.snapshot.SetAside, Checked: true})
 		return result
 	}
 	lock, ctx, err := p.mover.lock(ctx, p.Queue)
-	var outcome dlq.Outcome
+	var outcome transfer.Outcome
 	if err == nil {
 		defer lock.Release()
 		outcome, err = step(ctx, p.delete, nil, Progress{Step: "deleting from " + p.Source, Total: p.total()}, progress)
@@ -119,7 +120,7 @@ func (p *PurgePlan) Run(ctx context.Context, progress func(Progress)) PurgeResul
 		return result
 	}
 	result.Leaves = leavesOf(outcome.Tally)
-	outcome.SetAside += p.survey.SetAside
+	outcome.SetAside += p.snapshot.SetAside
 	result.review(p.delete, outcome)
 	return result
 }

@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"redeliver/broker"
-	"redeliver/dlq"
+	"redeliver/dlq/transfer"
 )
 
 // Remarks are sentences for the operator.
@@ -21,10 +21,10 @@ func (r *Remarks) note(text string) { r.Notes = append(r.Notes, text) }
 func (r *Remarks) problem(text string) { r.Problems = append(r.Problems, text) }
 
 // review says what keeps a transfer from having done its job, apart from a work queue's held messages.
-func (r *Remarks) review(t *dlq.Transfer, outcome dlq.Outcome) {
-	if outcome.Uncarriable > 0 {
+func (r *Remarks) review(t *transfer.Transfer, outcome transfer.Outcome) {
+	if outcome.Unsupported > 0 {
 		r.problem(fmt.Sprintf("%s intact in %s, because %s cannot carry them unchanged. For one: %s. %s",
-			counted(outcome.Uncarriable, "stays", "stay"), t.Source, t.Broker.Protocol(), outcome.Problem, remedyOver(t.Broker.Protocol())))
+			counted(outcome.Unsupported, "stays", "stay"), t.Source, t.Broker.Driver().Name, outcome.Problem, remedyOver(t.Broker.Driver())))
 	}
 	if outcome.SetAside > 0 {
 		r.problem(describeSetAside(outcome.SetAside, t.Source))
@@ -43,10 +43,10 @@ func (r *Remarks) review(t *dlq.Transfer, outcome dlq.Outcome) {
 }
 
 // remedyOver says what to do with messages that a protocol cannot carry.
-func remedyOver(protocol string) string {
+func remedyOver(driver broker.Driver) string {
 	const console = "the broker's own web console moves or deletes a message whole, and `redeliver dlq show` gives the ids."
-	if protocol == "STOMP" {
-		return "AMQP carries most of them, but on Classic none with no body. For the rest, " + console
+	if driver.Alternative != "" {
+		return "Most of them can be moved with " + driver.Alternative + ". For the rest, " + console
 	}
 	return "Instead, " + console
 }
@@ -69,26 +69,26 @@ func interruption(err error) string {
 	if errors.Is(err, context.Canceled) {
 		return "Interrupted. Nothing is lost: the same command finishes the job."
 	}
-	if errors.Is(err, dlq.ErrLocked) {
+	if errors.Is(err, transfer.ErrLocked) {
 		return "Nothing was moved: " + err.Error() + "."
 	}
 	return fmt.Sprintf("Stopped: %v.\nNothing is lost: once that is mended, the same command finishes the job.", err)
 }
 
-func (m Mover) protocolNotes(flavor broker.Flavor) []string {
+func (m Mover) protocolNotes(server broker.Server) []string {
 	var notes []string
-	if m.Broker.Protocol() == "STOMP" {
-		notes = append(notes, "Over STOMP every property becomes a string, and only text and bytes bodies can be moved. AMQP keeps both.")
-		if flavor == broker.Artemis {
-			notes = append(notes, "Artemis does not tell STOMP a body's type: use AMQP if there may be map or stream messages, which would be damaged.")
-		}
+	if driver := m.Broker.Driver(); driver.Alters != "" {
+		notes = append(notes, fmt.Sprintf("Over %s %s. With %s, both are kept.", driver.Name, driver.Alters, driver.Alternative))
 	}
-	if !m.Broker.Transacts(flavor) {
+	if server.Caveat != "" {
+		notes = append(notes, server.Caveat)
+	}
+	if !server.AtomicMove {
 		notes = append(notes, "If this is killed, the messages in hand may be duplicated. OriginalMessageId tells the copies.")
 	}
 	return notes
 }
 
 func describeSetAside(count int, queue string) string {
-	return dlq.DescribeSetAside(count, queue) + "."
+	return transfer.DescribeSetAside(count, queue) + "."
 }

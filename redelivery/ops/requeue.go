@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 
-	"redeliver/broker/jolokia"
-	"redeliver/dlq"
+	"redeliver/broker"
+	"redeliver/dlq/transfer"
 )
 
 // RequeueResult is what a requeue did. It is a success only if it has no Problems.
@@ -17,15 +17,15 @@ type RequeueResult struct {
 	// Held counts the backlog's messages that consumers still hold. It is nil where that is not known.
 	Held *int `json:"held"`
 	// Retries is how many in Redis were made due, or nil if Redis was not asked.
-	Retries *int                 `json:"retries"`
-	Closed  []jolokia.Connection `json:"closed"`
+	Retries *int                `json:"retries"`
+	Closed  []broker.Connection `json:"closed"`
 	Remarks
 }
 
 // requeuing is a plan under way.
 type requeuing struct {
 	*RequeuePlan
-	lock     *dlq.Lock
+	lock     *transfer.Lock
 	progress func(Progress)
 	result   RequeueResult
 }
@@ -54,11 +54,11 @@ func (r *requeuing) run(ctx context.Context) (err error) {
 	}
 	defer r.lock.Release()
 	if !r.request.backlog() {
-		r.result.Moved, err = r.takeOut(ctx, r.survey)
+		r.result.Moved, err = r.takeOut(ctx, r.snapshot)
 		return err
 	}
-	if r.survey.SetAside > 0 {
-		defer r.result.problem(describeSetAside(r.survey.SetAside, r.Source))
+	if r.snapshot.SetAside > 0 {
+		defer r.result.problem(describeSetAside(r.snapshot.SetAside, r.Source))
 	}
 	recovered, err := r.recoverHandedBack(ctx)
 	if err != nil {
@@ -91,7 +91,7 @@ func (r *requeuing) makeRetriesDue(ctx context.Context) (int, error) {
 	return r.mover.Schedule.DueNow(ctx, r.Queue)
 }
 
-func (r *requeuing) takeOut(ctx context.Context, survey *dlq.Survey) (int, error) {
+func (r *requeuing) takeOut(ctx context.Context, snapshot *transfer.Snapshot) (int, error) {
 	first := Progress{Step: r.Source + " → " + r.Target, Total: r.total()}
 	if r.Via != "" {
 		first.Step = r.Source + " → " + r.Via
@@ -99,7 +99,7 @@ func (r *requeuing) takeOut(ctx context.Context, survey *dlq.Survey) (int, error
 	if r.AtLeast && r.request.Filter.Empty() && r.request.FromQueue == "" && r.take.Limit == 0 {
 		first.Total = r.Depth
 	}
-	outcome, err := step(ctx, r.take, survey, first, r.progress)
+	outcome, err := step(ctx, r.take, snapshot, first, r.progress)
 	if err != nil {
 		return outcome.Moved, err
 	}

@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"redeliver/broker"
-	"redeliver/dlq"
+	"redeliver/dlq/transfer"
 )
 
 // The notes that tell the next run what an interrupted one was doing.
@@ -63,7 +63,7 @@ func (r *requeuing) takeBacklog(ctx context.Context) (int, error) {
 			return 0, err
 		}
 	}
-	if r.flavor == broker.Classic {
+	if r.server.ExclusiveConsumers {
 		// While this lasts, consumers get nothing: not between two passes, and not when they reconnect.
 		gate, err := r.mover.Broker.Consume(ctx, broker.Subscription{
 			Queues: []string{r.Queue}, Selector: broker.Selector{Nothing: true}, Exclusive: true,
@@ -85,21 +85,21 @@ func (r *requeuing) takeBacklog(ctx context.Context) (int, error) {
 // recoverHandedBack fetches what a killed run had in hand or had passed over. Artemis counts that as
 // a failed delivery, and may move it to the intake. It returns how many it has added to the hold queue.
 func (r *requeuing) recoverHandedBack(ctx context.Context) (int, error) {
-	if r.flavor != broker.Artemis || !r.lock.Has(noteTaking) || r.lock.Has(noteReturning) {
+	if !r.server.CrashDeadLetters || !r.lock.Has(noteTaking) || r.lock.Has(noteReturning) {
 		return 0, nil
 	}
 	source, target := r.mover.Layout.IntakeOf(r.Queue), r.Queue
 	if r.request.whole() {
 		target = r.Via
 	}
-	intake := &dlq.Transfer{Reader: r.mover.Reader, Source: source, Route: r.request.routeTo(target)}
+	intake := &transfer.Transfer{Broker: r.mover.Broker, Source: source, Route: r.request.routeTo(target)}
 	intake.Leave = func(delivery *broker.Delivery) string {
 		if failure := delivery.Failure; failure.Expired || failure.Origin != r.Queue {
 			return "the sidecar's"
 		}
 		return ""
 	}
-	var outcome dlq.Outcome
+	var outcome transfer.Outcome
 	var err error
 	// A shared intake also has old dead letters, which may have been settled by hand.
 	if r.mover.Layout.SharedIntake == "" {

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"redeliver/broker/jolokia"
+	"redeliver/broker"
 )
 
 const (
@@ -21,8 +21,8 @@ const (
 // release closes the connections that the plan named and that still hold messages, and waits until
 // the broker has taken those back.
 func (r *requeuing) release(ctx context.Context) error {
-	planned := func(c jolokia.Connection) bool {
-		return slices.ContainsFunc(r.Holders, func(named jolokia.Connection) bool { return named.ID == c.ID })
+	planned := func(c broker.Connection) bool {
+		return slices.ContainsFunc(r.Holders, func(named broker.Connection) bool { return named.ID == c.ID })
 	}
 	holders, err := r.holders(ctx)
 	if err != nil {
@@ -30,7 +30,7 @@ func (r *requeuing) release(ctx context.Context) error {
 	}
 	for _, holder := range holders {
 		if planned(holder) {
-			if err := r.mover.Management.CloseConnection(ctx, holder); err != nil {
+			if err := r.mover.Broker.Admin(ctx).Disconnect(ctx, holder); err != nil {
 				return err
 			}
 			r.result.Closed = append(r.result.Closed, holder)
@@ -44,7 +44,7 @@ func (r *requeuing) release(ctx context.Context) error {
 
 func (r *requeuing) reviewHeld(held *int) {
 	remedy := "Stop them, run this again, and start them; or run it with --release-held, which closes their connections"
-	if r.mover.Management == nil {
+	if !r.mover.Broker.Managed() {
 		remedy += " and needs --management"
 	}
 	if r.result.Held = held; held == nil {
@@ -68,10 +68,10 @@ func (r *requeuing) reviewConsumers(ctx context.Context) {
 	if r.progress != nil {
 		r.progress(Progress{Step: "watching the consumers of " + r.Queue})
 	}
-	var queue jolokia.Queue
+	var queue broker.QueueStats
 	dequeued, changed := -1, time.Now()
 	err := poll(ctx, watchLimit, func() (_ bool, err error) {
-		if queue, err = r.mover.Management.Queue(ctx, r.Queue); queue.Dequeued != dequeued {
+		if queue, err = r.mover.Broker.Admin(ctx).Queue(ctx, r.Queue); queue.Dequeued != dequeued {
 			dequeued, changed = queue.Dequeued, time.Now()
 		}
 		return queue.Depth == 0 || time.Since(changed) > stillFor, err

@@ -8,8 +8,7 @@ import (
 	"slices"
 
 	"redeliver/broker"
-	"redeliver/broker/jolokia"
-	"redeliver/dlq"
+	"redeliver/dlq/transfer"
 )
 
 // RequeuePlan is what a requeue is about to do.
@@ -27,15 +26,15 @@ type RequeuePlan struct {
 	// Retries is how many waiting in Redis become due, or nil if Redis is not asked.
 	Retries *int `json:"retries"`
 	// Holders are the connections that hold messages of the backlog, as far as management shows them.
-	Holders []jolokia.Connection `json:"holders"`
-	Release bool                 `json:"release_held"`
-	Notes   []string             `json:"notes"`
+	Holders []broker.Connection `json:"holders"`
+	Release bool                `json:"release_held"`
+	Notes   []string            `json:"notes"`
 
-	mover   Mover
-	request Requeue
-	flavor  broker.Flavor
-	take    *dlq.Transfer
-	survey  *dlq.Survey
+	mover    Mover
+	request  Requeue
+	server   broker.Server
+	take     *transfer.Transfer
+	snapshot *transfer.Snapshot
 	// unfinished means that an interrupted run on Artemis may have displaced messages.
 	unfinished bool
 }
@@ -48,40 +47,38 @@ func (m Mover) PlanRequeue(ctx context.Context, request Requeue) (*RequeuePlan, 
 	if err := m.checkRequeue(request); err != nil {
 		return nil, err
 	}
-	flavor, err := m.Broker.Connect(ctx)
+	server, err := m.Broker.Connect(ctx)
 	if err != nil {
 		return nil, err
 	}
 	p := &RequeuePlan{
-		Queue: request.Queue, Target: cmp.Or(request.To, request.Queue), Release: request.ReleaseHeld, Notes: m.protocolNotes(flavor),
-		Broker: m.Broker.Address(), mover: m, request: request, flavor: flavor,
+		Queue: request.Queue, Target: cmp.Or(request.To, request.Queue), Release: request.ReleaseHeld, Notes: m.protocolNotes(server),
+		Broker: m.Broker.Address(), mover: m, request: request, server: server,
 	}
-	if m.Management != nil && !request.ReleaseHeld {
-		if _, err := m.Management.Flavor(ctx); err != nil {
-			p.mover.Management, p.Notes = nil, append(p.Notes, fmt.Sprintf("Going on without management: %v", err))
+	if m.Broker.Managed() && !request.ReleaseHeld {
+		if _, err := m.Broker.Admin(ctx).Dialect(); err != nil {
+			p.mover.Broker, p.Notes = m.Broker.WithoutAdmin(), append(p.Notes, fmt.Sprintf("Going on without management: %v", err))
 		}
 	}
 	p.take = p.taking()
 	p.Source = p.take.Source
-	survey := p.take.Survey
+	snapshot := p.take.Snapshot
 	if request.Unattended {
-		survey = p.take.Glance
+		snapshot = p.take.Preview
 	}
-	if p.survey, err = survey(ctx); err != nil {
+	if p.snapshot, err = snapshot(ctx); err != nil {
 		return nil, err
 	}
-	if p.Count = countOf(p.survey, request.Limit); p.survey.Depth >= 0 {
-		p.Depth = &p.survey.Depth
-	}
-	if p.survey.SetAside > 0 {
-		p.Notes = append(p.Notes, describeSetAside(p.survey.SetAside, p.Source))
+	p.Count, p.Depth = countOf(p.snapshot, request.Limit), p.snapshot.Depth
+	if p.snapshot.SetAside > 0 {
+		p.Notes = append(p.Notes, describeSetAside(p.snapshot.SetAside, p.Source))
 	}
 	if err := p.checkNames(ctx); err != nil {
 		return nil, err
 	}
 	if request.backlog() {
 		err = p.addBacklog(ctx)
-	} else if p.AtLeast && (request.FromQueue != "" || !request.Filter.Empty()) && m.Broker.Transacts(flavor) {
+	} else if p.AtLeast && (request.FromQueue != "" || !request.Filter.Empty()) && server.HandBackMarks {
 		p.Notes = append(p.Notes, "The broker shows only the start of "+p.Source+". To get past many messages that stay, "+
 			"STOMP must receive them, which marks them redelivered. AMQP does not.")
 	}
@@ -90,19 +87,19 @@ func (m Mover) PlanRequeue(ctx context.Context, request Requeue) (*RequeuePlan, 
 
 // checkNames catches a mistyped name where management can.
 func (p *RequeuePlan) checkNames(ctx context.Context) error {
-	if p.mover.Management == nil {
+	if !p.mover.Broker.Managed() {
 		return nil
 	}
-	_, err := p.mover.Management.Queue(ctx, p.Target)
-	noTarget := errors.Is(err, jolokia.ErrNoQueue)
+	_, err := p.mover.Broker.Admin(ctx).Queue(ctx, p.Target)
+	noTarget := errors.Is(err, broker.ErrNoQueue)
 	switch {
 	case err != nil && !noTarget:
 		return err
-	case p.survey.Missing && p.request.FromDead && noTarget:
+	case p.snapshot.Missing && p.request.FromDead && noTarget:
 		return fmt.Errorf("the broker has neither a queue %s nor %s", p.Target, p.Source)
-	case p.survey.Missing && !p.request.FromDead:
+	case p.snapshot.Missing && !p.request.FromDead:
 		// A broker may delete a queue that an interrupted run has emptied.
-		if _, err := p.mover.Management.Queue(ctx, cmp.Or(p.Via, p.Source)); err != nil {
+		if _, err := p.mover.Broker.Admin(ctx).Queue(ctx, cmp.Or(p.Via, p.Source)); err != nil {
 			return fmt.Errorf("the broker has no queue %s", p.Source)
 		}
 	case noTarget:
@@ -113,17 +110,17 @@ func (p *RequeuePlan) checkNames(ctx context.Context) error {
 
 func (p *RequeuePlan) addBacklog(ctx context.Context) error {
 	back := p.returning()
-	parked, err := back.Survey(ctx)
+	parked, err := back.Snapshot(ctx)
 	if err != nil {
 		return err
 	}
-	parked.Wanted += parked.Uncarriable
+	parked.Wanted += parked.Unsupported
 	if p.Parked = countOf(parked, 0); p.Via == "" && parked.Wanted > 0 {
 		return fmt.Errorf("%s holds messages of an interrupted requeue: finish that first, without --to", back.Source)
 	}
-	if p.flavor == broker.Artemis && p.mover.Management != nil {
-		notes, err := p.mover.Management.Queue(ctx, p.mover.lockQueue(p.Queue))
-		if p.unfinished = notes.Depth > 0; err != nil && !errors.Is(err, jolokia.ErrNoQueue) {
+	if p.server.CrashDeadLetters && p.mover.Broker.Managed() {
+		notes, err := p.mover.Broker.Admin(ctx).Queue(ctx, p.mover.lockQueue(p.Queue))
+		if p.unfinished = notes.Depth > 0; err != nil && !errors.Is(err, broker.ErrNoQueue) {
 			return err
 		}
 	}
@@ -134,18 +131,18 @@ func (p *RequeuePlan) addBacklog(ctx context.Context) error {
 			p.Notes = append(p.Notes, "The queue's retries are paused, and go out only after `redeliver resume`.")
 		}
 	}
-	if p.Holders, err = p.holders(ctx); p.Release && len(p.Holders) > 0 && p.flavor == broker.Artemis {
+	if p.Holders, err = p.holders(ctx); p.Release && len(p.Holders) > 0 && p.server.CrashDeadLetters {
 		p.Notes = append(p.Notes, "Artemis counts a closed connection as a failed delivery, so it may move what they hold to its dead-letter address.")
 	}
 	return err
 }
 
-func (p *RequeuePlan) holders(ctx context.Context) ([]jolokia.Connection, error) {
-	if p.mover.Management == nil || p.survey.Missing {
+func (p *RequeuePlan) holders(ctx context.Context) ([]broker.Connection, error) {
+	if !p.mover.Broker.Managed() || p.snapshot.Missing {
 		return nil, nil
 	}
-	connections, err := p.mover.Management.Connections(ctx, p.Queue)
-	return slices.DeleteFunc(connections, func(c jolokia.Connection) bool { return c.Held == 0 }), err
+	connections, err := p.mover.Broker.Admin(ctx).Connections(ctx, p.Queue)
+	return slices.DeleteFunc(connections, func(c broker.Connection) bool { return c.Held == 0 }), err
 }
 
 // Empty reports whether the plan is sure that there is nothing to do, or to complain of.
@@ -153,7 +150,7 @@ func (p *RequeuePlan) Empty() bool {
 	if !p.request.backlog() {
 		return p.none()
 	}
-	seesHeld := p.flavor == broker.Classic || p.mover.Management != nil
+	seesHeld := p.server.BrowseShowsHeld || p.mover.Broker.Managed()
 	noRetries := p.mover.Schedule == nil || !p.request.whole() || p.Retries != nil && *p.Retries == 0
 	return p.none() && !p.unfinished && p.Parked.none() && seesHeld && len(p.Holders) == 0 && noRetries
 }

@@ -65,7 +65,7 @@ func (m Mover) checkRequeue(r Requeue) error {
 		return refuse("--rate %v is not a number of messages a second", r.PerSecond)
 	case r.ReleaseHeld && !r.backlog():
 		return refuse("--release-held is for the backlog of %s, not for another source", r.Queue)
-	case r.ReleaseHeld && m.Management == nil:
+	case r.ReleaseHeld && !m.Broker.Managed():
 		return refuse("--release-held needs --management or broker.management. Without it, stop the consumers of %s, requeue, and start them", r.Queue)
 	}
 	return nil

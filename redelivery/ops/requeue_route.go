@@ -6,23 +6,24 @@ import (
 
 	"redeliver/broker"
 	"redeliver/dlq"
+	"redeliver/dlq/transfer"
 	"redeliver/redelivery/policy"
 )
 
 // taking is the transfer that empties the source.
-func (p *RequeuePlan) taking() *dlq.Transfer {
+func (p *RequeuePlan) taking() *transfer.Transfer {
 	r, layout := p.request, p.mover.Layout
-	t := &dlq.Transfer{Reader: p.mover.Reader, Source: r.Queue, Limit: r.Limit, PerSecond: r.PerSecond, Route: r.routeTo(p.Target)}
+	t := &transfer.Transfer{Broker: p.mover.Broker, Source: r.Queue, Limit: r.Limit, PerSecond: r.PerSecond, Route: r.routeTo(p.Target)}
 	switch {
 	case r.FromDead:
-		t.Source, t.Leave = layout.DeadLetterOf(r.Queue), r.leaveDead
+		t.Source, t.Leave = layout.DeadLetterOf(r.Queue), p.leaveDead
 		if r.Filter.Empty() && r.AllReasons {
 			t.Leave = nil
 		} else if r.Filter.Empty() {
 			t.LeavesReasons = []string{string(policy.Expired), string(policy.Stale)}
 		}
 	case r.FromQueue != "":
-		t.Source, t.Leave, t.Origin = r.FromQueue, r.leaveDead, r.Queue
+		t.Source, t.Leave, t.Origin = r.FromQueue, p.leaveDead, r.Queue
 	default:
 		t.WorkQueue, t.Exclusive = true, true
 		if !r.Filter.Empty() {
@@ -37,16 +38,16 @@ func (p *RequeuePlan) taking() *dlq.Transfer {
 }
 
 // returning is the transfer that empties the hold queue.
-func (p *RequeuePlan) returning() *dlq.Transfer {
+func (p *RequeuePlan) returning() *transfer.Transfer {
 	r := p.request
-	return &dlq.Transfer{Reader: p.mover.Reader, Source: p.mover.Layout.HoldOf(r.Queue), Closed: true, PerSecond: r.PerSecond, Route: r.routeTo(r.Queue)}
+	return &transfer.Transfer{Broker: p.mover.Broker, Source: p.mover.Layout.HoldOf(r.Queue), Closed: true, PerSecond: r.PerSecond, Route: r.routeTo(r.Queue)}
 }
 
 func (r Requeue) routeTo(target string) func(*broker.Delivery) (string, *broker.Message) {
 	return func(delivery *broker.Delivery) (string, *broker.Message) {
 		message := delivery.Message.Clone()
 		// An expired dead letter is taken only when asked for, and must not die again on arrival.
-		if message.Restart(r.Queue); !r.backlog() && hasExpired(message) {
+		if message.ResetHistory(r.Queue); !r.backlog() && hasExpired(message) {
 			message.Expires = time.Time{}
 		}
 		return target, message
@@ -55,7 +56,8 @@ func (r Requeue) routeTo(target string) func(*broker.Delivery) (string, *broker.
 
 func hasExpired(m *broker.Message) bool { return !m.Expires.IsZero() && m.Expires.Before(time.Now()) }
 
-func (r Requeue) leaveDead(delivery *broker.Delivery) string {
+func (p *RequeuePlan) leaveDead(delivery *broker.Delivery) string {
+	r := p.request
 	origin := ""
 	if r.FromQueue != "" {
 		origin = r.Queue
@@ -63,9 +65,9 @@ func (r Requeue) leaveDead(delivery *broker.Delivery) string {
 	if why := whyUnmatched(delivery, r.Filter, origin); why != "" {
 		return why
 	}
-	death := dlq.DeathOf(delivery)
-	reason := policy.Reason(death.Reason)
-	if !r.AllReasons && (delivery.Failure.Duplicate || reason == policy.NotRetryable && broker.IsDuplicateCause(death.Cause)) {
+	info := dlq.InfoOf(delivery)
+	reason := policy.Reason(info.Reason)
+	if !r.AllReasons && (delivery.Failure.Duplicate || reason == policy.NotRetryable && p.server.IsDuplicateCause(info.Cause)) {
 		return leftDuplicate + " (--all-reasons takes them)"
 	}
 	if hasExpired(delivery.Message) {

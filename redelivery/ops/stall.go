@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"redeliver/broker"
-	"redeliver/broker/jolokia"
 )
 
 // DefaultStallAfter is longer than most consumers take over one message, and short enough to wait for.
@@ -19,7 +18,7 @@ func (m *Monitor) stallAfter() time.Duration { return cmp.Or(m.StallAfter, Defau
 // AwaitStalls watches the named queues, or all, until Status can say of each whether it is stalled.
 // It returns at once if nothing is in flight, and soon if messages are being completed.
 func (m *Monitor) AwaitStalls(ctx context.Context, queues ...string) {
-	undecided := func(onBroker map[string]jolokia.Queue) bool {
+	undecided := func(onBroker map[string]broker.QueueStats) bool {
 		for name, figures := range onBroker {
 			wanted := len(queues) == 0 && m.covers(name) || slices.ContainsFunc(queues, func(queue string) bool { return broker.BareName(queue) == name })
 			if wanted && m.progress.stalled(figures, m.stallAfter()) == nil {
@@ -48,7 +47,7 @@ type lastProgress struct {
 	seen bool
 }
 
-func (p *progress) note(onBroker map[string]jolokia.Queue, now time.Time) {
+func (p *progress) note(onBroker map[string]broker.QueueStats, now time.Time) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	queues := make(map[string]lastProgress, len(onBroker))
@@ -63,7 +62,7 @@ func (p *progress) note(onBroker map[string]jolokia.Queue, now time.Time) {
 }
 
 // stalled is nil while it is too early to tell.
-func (p *progress) stalled(figures jolokia.Queue, after time.Duration) *bool {
+func (p *progress) stalled(figures broker.QueueStats, after time.Duration) *bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	last := p.queues[figures.Name]

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"redeliver/broker"
-	"redeliver/broker/jolokia"
 	"redeliver/dlq"
 	"redeliver/redelivery/policy"
 	"redeliver/redelivery/schedule"
@@ -91,7 +90,7 @@ func (m *Monitor) read(ctx context.Context, queues []string) (status Status, man
 }
 
 // describe adds the named queues, or all that are known. A nil map is a server that was not read.
-func (m *Monitor) describe(status *Status, queues []string, onBroker map[string]jolokia.Queue, inRedis map[string]schedule.QueueStats) {
+func (m *Monitor) describe(status *Status, queues []string, onBroker map[string]broker.QueueStats, inRedis map[string]schedule.QueueStats) {
 	named := len(queues) > 0
 	if !named {
 		queues = m.knownQueues(onBroker, inRedis)
@@ -101,7 +100,9 @@ func (m *Monitor) describe(status *Status, queues []string, onBroker map[string]
 		if m.Policies != nil {
 			_, q.Policy, _ = m.Policies.Match(queue)
 		}
-		if inRedis != nil {
+		if err := inRedis[queue].Err; err != nil {
+			status.failed("the schedule of "+queue, err)
+		} else if inRedis != nil {
 			q.fillFromSchedule(inRedis[queue], status.Time)
 		}
 		if onBroker != nil {
@@ -119,11 +120,11 @@ func (s *Status) failed(server string, err error) {
 }
 
 // readBroker returns nil without management.
-func (m *Monitor) readBroker(ctx context.Context) (map[string]jolokia.Queue, error) {
-	if m.Reader.Management == nil {
+func (m *Monitor) readBroker(ctx context.Context) (map[string]broker.QueueStats, error) {
+	if !m.Reader.Broker.Managed() {
 		return nil, nil
 	}
-	queues, err := m.Reader.Management.Queues(ctx)
+	queues, err := m.Reader.Broker.Admin(ctx).Queues(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -155,7 +156,7 @@ func (m *Monitor) covers(queue string) bool {
 	return covered
 }
 
-func (m *Monitor) knownQueues(onBroker map[string]jolokia.Queue, inRedis map[string]schedule.QueueStats) []string {
+func (m *Monitor) knownQueues(onBroker map[string]broker.QueueStats, inRedis map[string]schedule.QueueStats) []string {
 	known := map[string]bool{}
 	if m.Policies != nil {
 		for _, pattern := range m.Policies.Patterns() {
@@ -163,7 +164,7 @@ func (m *Monitor) knownQueues(onBroker map[string]jolokia.Queue, inRedis map[str
 		}
 	}
 	for queue, stats := range inRedis {
-		known[queue] = m.covers(queue) || stats.Records()+stats.Left.Count > 0 || stats.Paused
+		known[queue] = m.covers(queue) || stats.Records()+stats.Left.Count > 0 || stats.Paused || stats.Err != nil
 	}
 	deadLetters := policy.Layout{Intake: m.Layout.DeadLetter}
 	for name, figures := range onBroker {
@@ -189,7 +190,7 @@ func (q *QueueStatus) fillFromSchedule(stats schedule.QueueStats, now time.Time)
 	q.NextDue, q.OldestFailure = here(stats.NextDue), here(stats.OldestFailure)
 }
 
-func (m *Monitor) fillFromBroker(q *QueueStatus, onBroker map[string]jolokia.Queue) {
+func (m *Monitor) fillFromBroker(q *QueueStatus, onBroker map[string]broker.QueueStats) {
 	own := onBroker[broker.BareName(q.Queue)]
 	q.Depth, q.InFlight, q.Consumers = &own.Depth, &own.InFlight, &own.Consumers
 	q.Dead = new(onBroker[m.Layout.DeadLetterOf(q.Queue)].Depth)

@@ -17,8 +17,8 @@ const (
 )
 
 func (m *Monitor) countByBrowsing(ctx context.Context, queues []QueueStatus) error {
-	flavor, err := m.Reader.Broker.Identify(ctx)
-	if err != nil || flavor == broker.Artemis && m.Reader.Broker.Protocol() == "STOMP" {
+	server, err := m.Reader.Broker.Identify(ctx)
+	if err != nil || !server.CanBrowse {
 		return err
 	}
 	var counts errgroup.Group
@@ -27,8 +27,7 @@ func (m *Monitor) countByBrowsing(ctx context.Context, queues []QueueStatus) err
 		q := &queues[i]
 		counts.Go(func() (err error) {
 			q.Dead, q.DeadAtLeast, err = m.count(ctx, m.Layout.DeadLetterOf(q.Queue))
-			// Artemis would leave out those in flight.
-			if err == nil && flavor == broker.Classic {
+			if err == nil && server.BrowseShowsHeld {
 				// The right to read a work queue is optional.
 				q.Depth, q.DepthAtLeast, _ = m.count(ctx, q.Queue)
 			}
@@ -40,9 +39,9 @@ func (m *Monitor) countByBrowsing(ctx context.Context, queues []QueueStatus) err
 
 func (m *Monitor) count(ctx context.Context, queue string) (count *int, atLeast bool, err error) {
 	seen, size := 0, 0
-	scan, err := dlq.Reader{Broker: m.Reader.Broker}.Skim(ctx, queue, dlq.Filter{}, func(delivery *broker.Delivery) error {
+	scan, err := dlq.Reader{Broker: m.Reader.Broker.WithoutAdmin()}.QuickScan(ctx, queue, dlq.Filter{}, func(delivery *broker.Delivery) error {
 		if atLeast = seen == countMessages || size > countBytes; atLeast {
-			return dlq.ErrEnough
+			return broker.ErrEnough
 		}
 		seen, size = seen+1, size+delivery.Message.Size()
 		return nil

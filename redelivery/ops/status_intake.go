@@ -6,8 +6,6 @@ import (
 	"maps"
 	"slices"
 
-	"redeliver/broker"
-	"redeliver/broker/jolokia"
 	"redeliver/redelivery/binding"
 	"redeliver/redelivery/policy"
 )
@@ -30,8 +28,8 @@ func (m *Monitor) findSharers(ctx context.Context, status *Status) {
 // findUnshown calls out the failures that a broker fails to show a sidecar, and that only its own figures tell of.
 // What cannot be read here is a Problem already, or is one for doctor.
 func (m *Monitor) findUnshown(ctx context.Context, status *Status) {
-	flavor, err := m.Reader.Broker.Flavor(ctx)
-	if err != nil || flavor == broker.Classic && m.Reader.Management == nil {
+	server, err := m.Reader.Broker.Server(ctx)
+	if err != nil {
 		return
 	}
 	// A shared intake is told of under the first of its queues.
@@ -51,9 +49,9 @@ func (m *Monitor) findUnshown(ctx context.Context, status *Status) {
 					"stop the sidecars, and move them in the broker's console"})
 		}
 	}
-	for i := 0; i < len(intakes) && flavor == broker.Artemis && err == nil; i++ {
+	for i := 0; i < len(intakes) && err == nil; i++ {
 		var where string
-		if where, err = m.Reader.Broker.SetAside(ctx, intakes[i]); where != "" {
+		if where, err = server.SetAsideQueue(ctx, m.Reader.Broker, intakes[i]); where != "" {
 			status.Problems = append(status.Problems, Problem{SetAside, queueOf[intakes[i]],
 				fmt.Sprintf("Artemis has moved failures from %s to %s, as it does those that it cannot convert to AMQP", intakes[i], where),
 				"they are whole: move them in the broker's console"})
@@ -100,11 +98,9 @@ func (m *Monitor) unreported(ctx context.Context, intakes []string) (map[string]
 	for _, intake := range intakes {
 		figures := onBroker[intake]
 		if onBroker == nil {
-			told, err := m.Reader.Broker.Figures(ctx, intake)
-			if err != nil {
+			if figures, err = m.Reader.Broker.QueueStats(ctx, intake); err != nil {
 				return nil, err
 			}
-			figures = jolokia.Queue{Depth: told.Depth, Consumers: told.Consumers}
 		}
 		if figures.Consumers > 0 {
 			counts[intake] = figures.Depth

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"redeliver/broker"
-	"redeliver/broker/jolokia"
 	"redeliver/redelivery/policy"
 )
 
@@ -36,7 +35,7 @@ const (
 	NoSuchQueue    ProblemKind = "no-such-queue"
 )
 
-func (m *Monitor) problemsOf(q QueueStatus, onBroker map[string]jolokia.Queue, named bool) (problems []Problem) {
+func (m *Monitor) problemsOf(q QueueStatus, onBroker map[string]broker.QueueStats, named bool) (problems []Problem) {
 	add := func(kind ProblemKind, text, fix string) {
 		problems = append(problems, Problem{kind, q.Queue, text, fix})
 	}
@@ -76,11 +75,11 @@ func (m *Monitor) problemsOf(q QueueStatus, onBroker map[string]jolokia.Queue, n
 
 func (m *Monitor) wayOut(queue string) string {
 	way := "set broker.management, and the sidecar has the broker move them to " + m.Layout.DeadLetterOf(queue)
-	if m.Reader.Management != nil {
+	if m.Reader.Broker.Managed() {
 		way = "the sidecar has the broker move them to " + m.Layout.DeadLetterOf(queue) + "; if they stay, its log says why"
 	}
-	if m.Reader.Broker.Protocol() == "STOMP" {
-		way += ". A sidecar with an amqp:// URL can retry most"
+	if alternative := m.Reader.Broker.Driver().Alternative; alternative != "" {
+		way += ". A sidecar with " + alternative + " can retry most"
 	}
 	return way + ". Or stop the sidecars, and move them in the broker's console"
 }

@@ -13,8 +13,8 @@ import (
 	"go.uber.org/zap"
 
 	"redeliver/broker"
-	"redeliver/broker/jolokia"
 	"redeliver/dlq"
+	"redeliver/dlq/transfer"
 	"redeliver/redelivery/policy"
 )
 
@@ -44,7 +44,7 @@ func (w Watchdog) run(ctx context.Context) {
 	for _, pattern := range w.Policies.Patterns() {
 		if p, _, _ := w.Policies.Match(pattern); p != nil && p.StuckAfter > 0 {
 			every = min(cmp.Or(every, time.Minute), max(p.StuckAfter/4, time.Second))
-			if policy.IsWildcard(pattern) && w.Management == nil {
+			if policy.IsWildcard(pattern) && !w.Broker.Managed() {
 				w.Log.Warn("without broker.management, stuck_after covers only those queues of a pattern that have had a retry", zap.String("pattern", pattern))
 			}
 		}
@@ -84,11 +84,11 @@ func (w Watchdog) candidates(ctx context.Context) (queues []string, err error) {
 	queues = slices.Clone(w.Policies.Patterns())
 	if slices.ContainsFunc(queues, policy.IsWildcard) {
 		var found []string
-		if w.Management == nil {
+		if !w.Broker.Managed() {
 			found, err = w.Schedule.Queues(ctx)
 		} else {
-			all, listErr := w.Management.Queues(ctx)
-			maps.DeleteFunc(all, func(_ string, queue jolokia.Queue) bool { return queue.Depth == 0 || queue.Multicast })
+			all, listErr := w.Broker.Admin(ctx).Queues(ctx)
+			maps.DeleteFunc(all, func(_ string, queue broker.QueueStats) bool { return queue.Depth == 0 || queue.Multicast })
 			found, err = slices.Collect(maps.Keys(all)), listErr
 		}
 		queues = append(queues, found...)
@@ -104,25 +104,25 @@ func (w Watchdog) sweep(ctx context.Context, queue string, stuckAfter time.Durat
 	}
 	now := stats[0].Now
 	// It does without management where it safely can, since that may be away.
-	t := &dlq.Transfer{Reader: dlq.Reader{Broker: w.Broker}, Source: queue, WorkQueue: true, WaitingSince: now.Add(-stuckAfter)}
+	t := &transfer.Transfer{Broker: w.Broker.WithoutAdmin(), Source: queue, WorkQueue: true, WaitingSince: now.Add(-stuckAfter)}
 	t.Route = func(delivery *broker.Delivery) (string, *broker.Message) {
-		death := dlq.Death{Queue: queue, Reason: string(policy.Unconsumed), Time: now}
-		death.Retries, _, _ = delivery.Message.RetriesIn(queue)
-		return w.Layout.DeadLetterOf(queue), dlq.Letter(delivery.Message, death)
+		info := dlq.DeadLetterInfo{Queue: queue, Reason: string(policy.Unconsumed), Time: now}
+		info.Retries, _, _ = delivery.Message.RetriesIn(queue)
+		return w.Layout.DeadLetterOf(queue), dlq.Letter(delivery.Message, info)
 	}
 	if w.DeadLettered != nil {
 		t.Moved = func(broker.Move) { w.DeadLettered(queue) }
 	}
 	outcome, err := t.Run(ctx, nil)
-	if errors.As(err, new(*broker.ExposedError)) && outcome.Moved == 0 && w.Management != nil {
-		t.Management = w.Management
+	if errors.As(err, new(*broker.ExposedError)) && outcome.Moved == 0 && w.Broker.Managed() {
+		t.Broker = w.Broker
 		outcome, err = t.Run(ctx, nil)
 	}
 	if outcome.Moved > 0 {
 		w.Log.Warn("dead-lettered", zap.String("queue", queue), zap.String("reason", string(policy.Unconsumed)), zap.Int("messages", outcome.Moved))
 	}
-	if err == nil && outcome.Uncarriable > 0 {
-		err = fmt.Errorf("%s intact in the queue: %s", counted(outcome.Uncarriable, "stays", "stay"), outcome.Problem)
+	if err == nil && outcome.Unsupported > 0 {
+		err = fmt.Errorf("%s intact in the queue: %s", counted(outcome.Unsupported, "stays", "stay"), outcome.Problem)
 	}
 	return err
 }

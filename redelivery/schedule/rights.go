@@ -16,8 +16,8 @@ import (
 var commands = map[string]int{
 	"EVAL": 2, "EVALSHA": 2, "EXISTS": 1, "INFO": 0, "PING": 0, "PUBLISH": 2, "SUBSCRIBE": 1, "TIME": 0, "UNLINK": 1,
 	"HDEL": 2, "HEXISTS": 2, "HGET": 2, "HGETALL": 1, "HINCRBY": 3, "HKEYS": 1, "HLEN": 1, "HMGET": 2, "HSCAN": 2,
-	"HSET": 3, "HSETNX": 3, "HVALS": 1, "SADD": 2, "SCAN": 1, "SMEMBERS": 1, "ZADD": 3, "ZCARD": 1, "ZCOUNT": 3,
-	"ZRANGE": 3, "ZREM": 2, "ZREMRANGEBYRANK": 3, "ZREMRANGEBYSCORE": 3, "ZSCAN": 2, "ZSCORE": 2,
+	"HSET": 3, "HSETNX": 3, "HSTRLEN": 2, "HVALS": 1, "SADD": 2, "SCAN": 1, "SMEMBERS": 1, "ZADD": 3, "ZCARD": 1,
+	"ZCOUNT": 3, "ZRANGE": 3, "ZREM": 2, "ZREMRANGEBYRANK": 3, "ZREMRANGEBYSCORE": 3, "ZSCAN": 2, "ZSCORE": 2,
 }
 
 // rightsScript runs no command, so it works whichever is missing. For each pair of a command and its number of

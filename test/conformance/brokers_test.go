@@ -23,6 +23,7 @@ const (
 	dropping = "unwired.dropping." // full policy DROP
 	manual   = "unwired.manual."   // no queue is created on demand
 	shared   = "unwired.shared."   // followed by a protocol; failures go to that protocol's shared intake
+	firstRun = "unwired.first."    // the same, with intakes that hold failures before any sidecar runs
 )
 
 const queueLimit = 100_000
@@ -43,6 +44,10 @@ func brokerOptions(kind rig.Kind) []rig.BrokerOption {
 	for _, protocol := range rig.Protocols {
 		fmt.Fprintf(&settings, `<address-setting match="%s%s.#"><dead-letter-address>RETRY.all.%[2]s</dead-letter-address>
 			<max-delivery-attempts>1</max-delivery-attempts></address-setting>`, shared, protocol)
+		fmt.Fprintf(&settings, `<address-setting match="%s%s.#"><dead-letter-address>RETRY.first.%[2]s</dead-letter-address>
+			<max-delivery-attempts>1</max-delivery-attempts></address-setting>`, firstRun, protocol)
+		fmt.Fprintf(&addresses, `<address name="RETRY.first.%s"><anycast><queue name="RETRY.first.%[1]s"/></anycast></address>`,
+			protocol)
 		fmt.Fprintf(&addresses, `<address name="%[1]s%[2]s"><anycast/></address>
 			<address name="%[1]s%[2]s.filtered"><anycast><queue name="%[1]s%[2]s.filtered"><filter string="cents > 0"/></queue></anycast></address>
 			<address name="RETRY.all.%[2]s"><anycast><queue name="RETRY.all.%[2]s"/></anycast></address>

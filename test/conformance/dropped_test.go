@@ -9,7 +9,7 @@ import (
 
 	goamqp "github.com/Azure/go-amqp"
 
-	"redeliver/broker"
+	"redeliver/broker/artemis"
 	"redeliver/test/rig"
 )
 
@@ -18,7 +18,7 @@ func (s site) manage(resource, operation string, arguments ...string) {
 	s.Helper()
 	list, err := json.Marshal(append([]string{}, arguments...))
 	s.must(err)
-	s.sendAMQP(s.broker.AMQPURL, broker.ManagementAddress, goamqp.Message{
+	s.sendAMQP(s.broker.AMQPURL, artemis.ManagementAddress, goamqp.Message{
 		Value:                 string(list),
 		ApplicationProperties: map[string]any{"_AMQ_ResourceName": resource, "_AMQ_OperationName": operation},
 	})

@@ -34,6 +34,14 @@ func TestDeadLettersNeverExpireUnderTheTimeStampingPlugin(t *testing.T) {
 			if result.Exit != 0 || b.Count(s, s.dead()) != 0 || b.Count(s, s.queue) != 1 {
 				s.Errorf("a dead letter with no timestamp was not requeued: %v", result)
 			}
+			// The backlog passes through the hold queue, where an expiry would stay with it.
+			result = rig.RunCLI(s, "requeue", s.queue, "--yes", "-c", sidecar.ConfigPath)
+			if result.Exit != 0 || b.Stats(s, "HOLD."+s.queue).Enqueued != 1 {
+				s.Errorf("the backlog was not held: %v", result)
+			}
+			if held := s.Receive(s, s.queue, 1)[0]; held.Expiration != 0 {
+				s.Errorf("a message was given an expiry on its way through the hold queue: %+v", held)
+			}
 		})
 	}
 }

@@ -9,8 +9,6 @@ import (
 	goamqp "github.com/Azure/go-amqp"
 
 	"redeliver/broker"
-	"redeliver/broker/amqp"
-	"redeliver/broker/stomp"
 	"redeliver/test/rig"
 )
 
@@ -55,16 +53,7 @@ func TestDuplicatesOfAMessageWithNoIDShareTheirKey(t *testing.T) {
 // keysInIntake returns the OriginalMessageId that each failure would get, in order of value, and acknowledges none.
 func (s site) keysInIntake(count int) (keys []string) {
 	s.Helper()
-	_, address, _ := strings.Cut(s.broker.URL(s.protocol), "://")
-	options := broker.Options{
-		Protocol: amqp.Protocol{}, Endpoints: []broker.Endpoint{{Address: address}},
-		Username: admin.Name, Password: admin.Password,
-	}
-	if s.stomp() {
-		options.Protocol = &stomp.Protocol{}
-	}
-	client := broker.NewClient(options)
-	defer client.Close()
+	client := s.broker.Client(s, s.protocol)
 	ctx, cancel := context.WithTimeout(s.Context(), rig.Patience)
 	defer cancel()
 	consumer, err := client.Consume(ctx, broker.Subscription{Queues: []string{s.intake()}})
@@ -74,7 +63,7 @@ func (s site) keysInIntake(count int) (keys []string) {
 		deliveries, err := consumer.Next(ctx, count)
 		s.must(err)
 		for _, delivery := range deliveries {
-			delivery.Message.Restart(s.queue)
+			delivery.Message.ResetHistory(s.queue)
 			keys = append(keys, delivery.Message.Properties.Get(broker.OriginalMessageID).Text)
 		}
 	}

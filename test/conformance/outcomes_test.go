@@ -80,7 +80,7 @@ func TestARetryThatIsNotAcceptedIsSentAgain(t *testing.T) {
 func TestASendThatArtemisRejectsIsNoSuccess(t *testing.T) {
 	eachSite(t, []rig.Kind{rig.Artemis}, []string{"amqp"}, func(s site) {
 		client := broker.NewClient(broker.Options{
-			Protocol: amqp.Protocol{}, Username: admin.Name, Password: admin.Password,
+			Driver: amqp.NewDriver(), Username: admin.Name, Password: admin.Password,
 			Endpoints: []broker.Endpoint{{Address: strings.TrimPrefix(s.broker.AMQPURL, "amqp://")}},
 		})
 		defer client.Close()

@@ -77,7 +77,8 @@ func TestRequeueNamesTheFrameSizeAndLosesNothing(t *testing.T) {
 		if result.Exit != 1 || !strings.Contains(result.Stdout+result.Stderr, "wireFormat.maxFrameSize") {
 			s.Errorf("requeue: %v", result)
 		}
-		s.broker.AwaitCount(s, s.dead(), 3-s.broker.Count(s, s.queue))
+		s.broker.AwaitCount(s, s.dead(), 1)
+		s.broker.AwaitCount(s, s.queue, 2)
 		s.wantSame("kept", oversize(), s.Browse(s, s.dead())[0])
 	})
 }

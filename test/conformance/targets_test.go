@@ -7,7 +7,7 @@ import (
 
 	goamqp "github.com/Azure/go-amqp"
 
-	"redeliver/broker"
+	"redeliver/broker/artemis"
 	"redeliver/test/rig"
 )
 
@@ -77,7 +77,7 @@ func TestAQueueDeletedFromItsAddressGetsItsRetries(t *testing.T) {
 		s = s.on("unwired." + s.queue)
 		s.start(quickly)
 		s.wantFlowing()
-		s.sendAMQP(s.broker.AMQPURL, broker.ManagementAddress, goamqp.Message{
+		s.sendAMQP(s.broker.AMQPURL, artemis.ManagementAddress, goamqp.Message{
 			Value:                 fmt.Sprintf("[%q, true, false]", s.queue),
 			ApplicationProperties: map[string]any{"_AMQ_ResourceName": "broker", "_AMQ_OperationName": "destroyQueue"},
 		})
@@ -144,11 +144,11 @@ func TestAnAccountThatCannotAskArtemisIsRefused(t *testing.T) {
 		s.Send(s, s.intake(), order())
 		s.Send(s, s.dead(), order())
 		sidecar := rig.LaunchSidecar(s, s.config(quickly, []string{s.queue}, ""))
-		if exit := sidecar.Wait(); exit != 2 || !strings.Contains(sidecar.Output(), broker.RightsToAsk) {
+		if exit := sidecar.Wait(); exit != 2 || !strings.Contains(sidecar.Output(), artemis.RightsToAsk) {
 			s.Errorf("exit %d, want 2 and the rights to grant in:\n%s", exit, sidecar.Output())
 		}
 		result := rig.RunCLI(s, "requeue", s.queue, "--from", "dead", "--yes", "-c", sidecar.ConfigPath)
-		if result.Exit == 0 || !strings.Contains(result.Stderr, broker.ManagementAddress) {
+		if result.Exit == 0 || !strings.Contains(result.Stderr, artemis.ManagementAddress) {
 			s.Errorf("requeue: %v", result)
 		}
 		if s.broker.Count(s, s.intake()) != 1 || s.broker.Count(s, s.dead()) != 1 {

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"redeliver/broker/jolokia"
+	"redeliver/broker"
 	"redeliver/dlq"
 	"redeliver/test/rig"
 )
@@ -142,7 +142,7 @@ func TestAMistypedNameIsNoSuccessAndCreatesNoQueue(t *testing.T) {
 		} else if protocol == "stomp" {
 			expect(t, rig.RunCLI(t, "dlq", "list", queue, "--broker", b.STOMPURL), 1, "amqp://127.0.0.1:5672")
 		}
-		if _, err := management(b).Queue(t.Context(), "DEAD."+queue); !errors.Is(err, jolokia.ErrNoQueue) {
+		if _, err := management(t, b).Queue(t.Context(), "DEAD."+queue); !errors.Is(err, broker.ErrNoQueue) {
 			t.Errorf("looking made a queue: %v", err)
 		}
 	})

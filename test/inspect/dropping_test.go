@@ -6,7 +6,7 @@ import (
 
 	goamqp "github.com/Azure/go-amqp"
 
-	"redeliver/broker"
+	"redeliver/broker/artemis"
 	"redeliver/redelivery/schedule"
 	"redeliver/test/rig"
 )
@@ -25,7 +25,7 @@ func TestDoctorFindsDisabledAndPurgingQueues(t *testing.T) {
 	defer conn.Close()
 	session, err := conn.NewSession(t.Context(), nil)
 	must(err)
-	management, err := session.NewSender(t.Context(), broker.ManagementAddress, nil)
+	management, err := session.NewSender(t.Context(), artemis.ManagementAddress, nil)
 	must(err)
 	for queue, setting := range map[string]string{disabled: `"enabled":false`, purging: `"purge-on-no-consumers":true`} {
 		settings := fmt.Sprintf(`{"name":%q,"routing-type":"ANYCAST","auto-create-address":true,%s}`, queue, setting)

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"redeliver/broker/jolokia"
+	"redeliver/broker"
 	"redeliver/test/rig"
 )
 
@@ -29,8 +29,8 @@ func managementURL(b *rig.Broker) string {
 	return strings.Replace(b.JolokiaURL, "://", "://"+rig.AdminUser+":"+rig.AdminPassword+"@", 1)
 }
 
-func management(b *rig.Broker) *jolokia.Client {
-	return jolokia.New(jolokia.Options{URLs: []string{b.JolokiaURL}, Username: rig.AdminUser, Password: rig.AdminPassword})
+func management(t *testing.T, b *rig.Broker) broker.Admin {
+	return b.Client(t, "amqp").Admin(t.Context())
 }
 
 // look runs a command with no configuration. Artemis over STOMP gets the management that it needs.

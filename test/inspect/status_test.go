@@ -9,6 +9,7 @@ import (
 
 	"redeliver/broker"
 	"redeliver/broker/amqp"
+	"redeliver/broker/drivers"
 	"redeliver/broker/jolokia"
 	"redeliver/redelivery/ops"
 	"redeliver/test/rig"
@@ -76,17 +77,17 @@ func TestAStalledQueueAndItsHoldersAreNamed(t *testing.T) {
 			expect(t, rig.RunCLI(t, "status", queue, "--stall-after", "300ms", "--broker", b.AMQPURL, "--management", managementURL(b)),
 				1, "stalled: ", "redeliver requeue "+ops.ShellWord(queue))
 
-			jmx := management(b)
+			jmx := management(t, b)
 			holders, err := jmx.Connections(t.Context(), queue)
 			if err != nil || len(holders) != 1 || holders[0].Consumers != 2 || holders[0].Held < 2 || !strings.Contains(holders[0].RemoteAddress, "127.0.0.1") {
 				t.Fatalf("got %+v, %v", holders, err)
 			}
-			if err := jmx.CloseConnection(t.Context(), holders[0]); err != nil {
+			if err := jmx.Disconnect(t.Context(), holders[0]); err != nil {
 				t.Fatal(err)
 			}
 			rig.Eventually(t, "the connection to go", func() bool {
 				now, err := jmx.Connections(t.Context(), queue)
-				return err == nil && !slices.ContainsFunc(now, func(c jolokia.Connection) bool { return c.RemoteAddress == holders[0].RemoteAddress })
+				return err == nil && !slices.ContainsFunc(now, func(c broker.Connection) bool { return c.RemoteAddress == holders[0].RemoteAddress })
 			})
 		})
 	}
@@ -158,7 +159,8 @@ func TestManagementFailsOverToTheNextURL(t *testing.T) {
 	t.Parallel()
 	b := rig.SharedBroker(t, rig.Artemis)
 	urls := []string{"http://" + rig.Loopback(rig.FreePort(t)), b.JolokiaURL}
-	queue, err := jolokia.New(jolokia.Options{URLs: urls, Username: rig.AdminUser, Password: rig.AdminPassword}).Queue(t.Context(), "orders")
+	findAdmin := drivers.Management(jolokia.Options{URLs: urls, Username: rig.AdminUser, Password: rig.AdminPassword})
+	queue, err := broker.NewClient(broker.Options{FindAdmin: findAdmin}).Admin(t.Context()).Queue(t.Context(), "orders")
 	if err != nil || queue.Address != "orders" {
 		t.Errorf("got %+v, %v", queue, err)
 	}
@@ -169,7 +171,7 @@ func TestAnAMQPProducersMessageIsMovedByTheIDThatSTOMPShows(t *testing.T) {
 	for _, kind := range []rig.Kind{rig.Classic6, rig.Artemis} {
 		b, queue := rig.SharedBroker(t, kind), rig.NewQueue()
 		_, address, _ := strings.Cut(b.AMQPURL, "://")
-		producer := broker.NewClient(broker.Options{Protocol: amqp.Protocol{}, Endpoints: []broker.Endpoint{{Address: address}}})
+		producer := broker.NewClient(broker.Options{Driver: amqp.NewDriver(), Endpoints: []broker.Endpoint{{Address: address}}})
 		defer producer.Close()
 		emptyText := &broker.Message{Body: broker.Body{Kind: broker.TextBody}}
 		if err := producer.Send(t.Context(), "RETRY."+queue, []*broker.Message{emptyText})[0]; err != nil {

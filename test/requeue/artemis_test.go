@@ -11,6 +11,7 @@ import (
 
 	"redeliver/broker"
 	"redeliver/dlq"
+	"redeliver/dlq/transfer"
 	"redeliver/test/rig"
 )
 
@@ -80,7 +81,7 @@ func TestTheWatchdogsLookSparesYoungAndNewlyDueMessages(t *testing.T) {
 		s.sendAMQP(s.queue, old(goamqp.Annotations{"x-opt-delivery-time": due.UnixMilli()}))
 		s.judge.Send(s, s.queue, unconvertible)
 
-		sweep := dlq.Transfer{Reader: dlq.Reader{Broker: s.reader().Broker}, Source: s.queue, WorkQueue: true, WaitingSince: since}
+		sweep := transfer.Transfer{Broker: s.reader().Broker.WithoutAdmin(), Source: s.queue, Delete: true, WorkQueue: true, WaitingSince: since}
 		outcome, err := sweep.Run(s.Context(), nil)
 		s.must(err)
 		want(s, "taken", outcome.Moved, 3)
@@ -107,7 +108,7 @@ func TestManagementAndConsumersAgreeOnIDs(t *testing.T) {
 		consumer, ids := s.holdTwo(s.intake())
 		consumer.Close()
 		rig.Eventually(s, "management to find both", func() bool {
-			moved, err := s.reader().Management.Move(s.Context(), strings.ToUpper(s.protocol), s.intake(), s.dead(), ids...)
+			moved, err := s.reader().Broker.MoveByID(s.Context(), s.intake(), s.dead(), ids...)
 			s.must(err)
 			ids = slices.DeleteFunc(ids, func(id string) bool { return slices.Contains(moved, id) })
 			return len(ids) == 0

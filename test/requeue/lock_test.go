@@ -5,13 +5,13 @@ import (
 	"sync"
 	"testing"
 
-	"redeliver/dlq"
+	"redeliver/dlq/transfer"
 )
 
 // contend has operators ask for the lock at once, over both protocols in turn, and returns the locks that they got.
-func (s site) contend(operators int) []*dlq.Lock {
+func (s site) contend(operators int) []*transfer.Lock {
 	var contending sync.WaitGroup
-	locks, start := make(chan *dlq.Lock, operators), make(chan struct{})
+	locks, start := make(chan *transfer.Lock, operators), make(chan struct{})
 	for n := range operators {
 		operator := s
 		if n%3 == 2 {
@@ -23,10 +23,10 @@ func (s site) contend(operators int) []*dlq.Lock {
 		}
 		contending.Go(func() {
 			<-start
-			lock, _, err := dlq.Acquire(s.Context(), client, s.hold())
+			lock, _, err := transfer.Acquire(s.Context(), client, s.hold())
 			if err == nil {
 				locks <- lock
-			} else if !errors.Is(err, dlq.ErrLocked) {
+			} else if !errors.Is(err, transfer.ErrLocked) {
 				s.Error(err)
 			}
 		})
@@ -34,7 +34,7 @@ func (s site) contend(operators int) []*dlq.Lock {
 	close(start)
 	contending.Wait()
 	close(locks)
-	var won []*dlq.Lock
+	var won []*transfer.Lock
 	for lock := range locks {
 		won = append(won, lock)
 	}

@@ -34,7 +34,7 @@ func TestWhatStaysKeepsItsOrderAfterAnEarlierHandBack(t *testing.T) {
 func (s site) receiveAndHandBack(queue string, count int) {
 	ctx, cancel := context.WithTimeout(context.Background(), rig.Patience)
 	defer cancel()
-	consumer, err := s.reader().Broker.Consume(ctx, broker.Subscription{Queues: []string{queue}, Settles: true})
+	consumer, err := s.reader().Broker.Consume(ctx, broker.Subscription{Queues: []string{queue}, WaitForAcks: true})
 	if err != nil {
 		s.Fatal(err)
 	}

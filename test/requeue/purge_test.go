@@ -17,7 +17,7 @@ func TestPurgeSparesAnOldMessageThatDiedAfterThePlan(t *testing.T) {
 		s.must(err)
 		// One of the plan's goes, so that its count alone would not spare the other.
 		s.judge.Receive(s, s.dead(), 1)
-		_, err = reader.Management.Move(s.Context(), "AMQP", s.queue, s.dead(), late.ID)
+		_, err = reader.Broker.MoveByID(s.Context(), s.queue, s.dead(), late.ID)
 		s.must(err)
 
 		result := plan.Run(s.Context(), nil)

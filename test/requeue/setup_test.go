@@ -8,10 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"redeliver/broker"
-	"redeliver/broker/amqp"
-	"redeliver/broker/jolokia"
-	"redeliver/broker/stomp"
 	"redeliver/dlq"
 	"redeliver/redelivery/ops"
 	"redeliver/test/rig"
@@ -135,13 +131,5 @@ func (s site) awaitNoConsumers() {
 
 // reader reaches the broker from this process, for a test that must act between two steps of a command.
 func (s site) reader() dlq.Reader {
-	_, address, _ := strings.Cut(s.broker.URL(s.protocol), "://")
-	options := broker.Options{Protocol: amqp.Protocol{}, Endpoints: []broker.Endpoint{{Address: address}}}
-	if s.protocol == "stomp" {
-		options.Protocol = &stomp.Protocol{}
-	}
-	client := broker.NewClient(options)
-	s.Cleanup(client.Close)
-	management := jolokia.Options{URLs: []string{s.broker.JolokiaURL}, Username: rig.AdminUser, Password: rig.AdminPassword}
-	return dlq.Reader{Broker: client, Management: jolokia.New(management)}
+	return dlq.Reader{Broker: s.broker.Client(s, s.protocol)}
 }

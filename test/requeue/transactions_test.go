@@ -50,7 +50,7 @@ func TestATargetThatIsBrieflyFullGetsEveryMessageInOrder(t *testing.T) {
 
 func TestAMessageOfManyFramesJoinsItsTransaction(t *testing.T) {
 	on(t, func(s site) {
-		texts := slices.Repeat([]string{"small"}, 2*broker.WorthATransaction)
+		texts := slices.Repeat([]string{"small"}, 20)
 		texts[3] = strings.Repeat("large ", 90_000)
 		var messages []*broker.Message
 		for _, text := range texts {

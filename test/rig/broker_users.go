@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"redeliver/broker"
+	"redeliver/broker/artemis"
 )
 
 // User is a broker account.
@@ -121,7 +121,7 @@ func artemisSecurity(xml string, users []User) string {
 			askers += "," + user.role()
 		}
 	}
-	settings.WriteString(strings.ReplaceAll(broker.RightsToAsk, "amq,redeliver", askers))
+	settings.WriteString(strings.ReplaceAll(artemis.RightsToAsk, "amq,redeliver", askers))
 	return insertBefore(insertBefore(xml, "</security-settings>", settings.String()), "</core>", "<uuid-namespace>uuid</uuid-namespace>")
 }
 

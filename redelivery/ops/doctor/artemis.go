@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"redeliver/broker"
-	"redeliver/broker/jolokia"
+	"redeliver/broker/artemis"
 	"redeliver/redelivery/policy"
 )
 
@@ -16,19 +16,19 @@ import (
 type address struct {
 	name   string
 	exists bool
-	queue  jolokia.Queue
-	broker.AddressSettings
+	queue  broker.QueueStats
+	artemis.AddressSettings
 }
 
 func (v *visit) readAddress(ctx context.Context, name string) (a address, err error) {
 	a.queue, a.exists = v.onBroker[broker.BareName(name)]
 	a.name, _, _ = strings.Cut(cmp.Or(a.queue.Address, name), "::")
-	a.AddressSettings, err = v.Management.AddressSettings(ctx, a.name)
+	a.AddressSettings, err = artemis.SettingsOf(ctx, v.Broker, a.name)
 	return a, err
 }
 
 func (v *visit) checkArtemisQueue(ctx context.Context, c *checks) {
-	if v.Broker.Protocol() == "AMQP" && !policy.IsWildcard(c.queue) {
+	if v.Broker.Driver().Name == "AMQP" && !policy.IsWildcard(c.queue) {
 		c.run(ctx, "unconvertible messages", func(ctx context.Context) Check { return v.checkKept(ctx, v.Rules.Layout.IntakeOf(c.queue)) })
 	}
 	if v.onBroker == nil {
@@ -58,8 +58,8 @@ func (v *visit) checkArtemisQueue(ctx context.Context, c *checks) {
 // checkKept looks at where Artemis puts a message in the intake that it fails to convert to AMQP.
 func (v *visit) checkKept(ctx context.Context, intake string) Check {
 	const spare = "UNCONVERTIBLE"
-	err := v.Broker.CheckKept(ctx, intake)
-	if exposed, is := errors.AsType[*broker.ExposedError](err); is && !errors.Is(exposed.Why, broker.ErrNotTold) {
+	err := v.server.CheckDeadLetterQueue(ctx, v.Broker, intake)
+	if exposed, is := errors.AsType[*broker.ExposedError](err); is && !errors.Is(exposed.Why, broker.ErrUnavailable) {
 		return failed(fmt.Sprintf("Artemis deletes a message in %s that it cannot convert to AMQP: %v", intake, exposed.Why),
 			addressSetting(intake, "dead-letter-address", spare)+"\n"+declaration(spare))
 	} else if err != nil {

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"strings"
 
-	"redeliver/broker"
+	"redeliver/broker/check"
 	"redeliver/redelivery/schedule"
 )
 
@@ -57,7 +57,7 @@ func (c *checks) run(ctx context.Context, name string, check func(context.Contex
 }
 
 func unsafeOr(err error, detail string) Check {
-	if unsafe, is := errors.AsType[*broker.UnsafeError](err); is {
+	if unsafe, is := errors.AsType[*check.UnsafeError](err); is {
 		return failed(unsafe.Problem, unsafe.Fix)
 	} else if err != nil {
 		return failed(err.Error(), "the account must be allowed temporary queues; see docs/doctor.md")

@@ -75,7 +75,7 @@ func (v *visit) judgeFailure(found sighting) Check {
 func (v *visit) followFailure(ctx context.Context) (found sighting, err error) {
 	mark, layout := rand.Text(), v.Rules.Layout
 	intake := layout.IntakeOf(Scratch)
-	if err := v.Broker.ProbeFailure(ctx, Scratch, mark); err != nil {
+	if err := v.Broker.WithConn(ctx, func(conn broker.Conn) error { return conn.ProbeFailure(ctx, Scratch, mark) }); err != nil {
 		return found, err
 	}
 	// A running sidecar that reads the intake sends a probe on to one of the next two.
@@ -96,9 +96,9 @@ func (v *visit) followFailure(ctx context.Context) (found sighting, err error) {
 // search notes this run's probes in a queue, and removes them.
 func (v *visit) search(ctx context.Context, queue, mark string, found *sighting) error {
 	ids, seen := map[string]bool{}, 0
-	scan, err := dlq.Reader{Broker: v.Broker}.Skim(ctx, queue, dlq.Filter{}, func(delivery *broker.Delivery) error {
+	scan, err := dlq.Reader{Broker: v.Broker.WithoutAdmin()}.QuickScan(ctx, queue, dlq.Filter{}, func(delivery *broker.Delivery) error {
 		if seen++; seen > searchLimit {
-			return dlq.ErrEnough
+			return broker.ErrEnough
 		}
 		ending, ours := strings.CutPrefix(markOf(delivery), mark)
 		if !ours {

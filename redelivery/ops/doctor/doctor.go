@@ -11,7 +11,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"redeliver/broker"
-	"redeliver/broker/jolokia"
 	"redeliver/redelivery"
 	"redeliver/redelivery/policy"
 	"redeliver/redelivery/schedule"
@@ -28,10 +27,8 @@ const (
 
 // Doctor is a set-up to be tried.
 type Doctor struct {
-	Rules  redelivery.Rules
-	Broker *broker.Client
-	// Management may be nil.
-	Management        *jolokia.Client
+	Rules             redelivery.Rules
+	Broker            *broker.Client
 	Schedule          *schedule.Schedule
 	AcceptStompLimits bool
 }
@@ -39,9 +36,9 @@ type Doctor struct {
 // visit is one run, and what it has learnt so far.
 type visit struct {
 	Doctor
-	flavor broker.Flavor
+	server broker.Server
 	// onBroker is nil without working management.
-	onBroker map[string]jolokia.Queue
+	onBroker map[string]broker.QueueStats
 	// retried lists the queues that Redis has had a retry of.
 	retried      []string
 	reachedRedis bool
@@ -118,7 +115,7 @@ func (v *visit) checkRedis(ctx context.Context, c *checks) {
 
 func (v *visit) checkQueue(ctx context.Context, c *checks) {
 	// Trying a right can create a queue, so what management showed beforehand is judged first.
-	if v.flavor == broker.Artemis {
+	if v.server.Dialect == artemisDialect {
 		v.checkArtemisQueue(ctx, c)
 	} else {
 		v.checkClassicQueue(c)

@@ -5,17 +5,21 @@ import (
 	"strings"
 
 	"redeliver/broker"
+	"redeliver/broker/artemis"
+	"redeliver/broker/classic"
 	"redeliver/redelivery/policy"
 )
 
-var consumerFix = map[broker.Flavor]string{
-	broker.Classic: "transacted=true, no maximumRedeliveries in Camel's error handler, and on the broker URL: jms.redeliveryPolicy.maximumRedeliveries=0&jms.redeliveryPolicy.preDispatchCheck=false",
-	broker.Artemis: "transacted=true, no maximumRedeliveries in Camel's error handler, and let the exception escape the route",
+var classicDialect, artemisDialect broker.Dialect = classic.Dialect{}, artemis.Dialect{}
+
+var consumerFix = map[broker.Dialect]string{
+	classicDialect: "transacted=true, no maximumRedeliveries in Camel's error handler, and on the broker URL: jms.redeliveryPolicy.maximumRedeliveries=0&jms.redeliveryPolicy.preDispatchCheck=false",
+	artemisDialect: "transacted=true, no maximumRedeliveries in Camel's error handler, and let the exception escape the route",
 }
 
-var managementFix = map[broker.Flavor]string{
-	broker.Classic: "broker:\n  management: http://HOST:8161/api/jolokia",
-	broker.Artemis: "broker:\n  management: http://HOST:8161/console/jolokia",
+var managementFix = map[broker.Dialect]string{
+	classicDialect: "broker:\n  management: http://HOST:8161/api/jolokia",
+	artemisDialect: "broker:\n  management: http://HOST:8161/console/jolokia",
 }
 
 // inXML escapes an attribute's or an element's text. It leaves >, which names hold and XML allows.
@@ -32,7 +36,7 @@ var (
 // grant gives the role `redeliver` rights on a queue, and the right to create it.
 func (v *visit) grant(queue string, rights ...right) string {
 	var granted strings.Builder
-	if v.flavor == broker.Classic {
+	if v.server.Dialect == classicDialect {
 		for _, r := range rights {
 			fmt.Fprintf(&granted, ` %s="redeliver"`, r.classic)
 		}

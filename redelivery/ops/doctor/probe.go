@@ -68,7 +68,7 @@ func collect(ctx context.Context, open consume, queue, last string, also ...stri
 func (v *visit) checkRoundTrip(ctx context.Context) Check {
 	text, textMark := newProbe(textProbe)
 	binary, binaryMark := newProbe(broker.Body{Kind: broker.BytesBody, Data: []byte{0, 0xff, '\n', 0x80}})
-	if v.Broker.Protocol() == "AMQP" {
+	if v.Broker.Driver().Name == "AMQP" {
 		text.Properties.Set("number", broker.IntValue(7))
 	}
 	if err := errors.Join(v.Broker.Send(ctx, Scratch, []*broker.Message{text, binary})...); err != nil {
@@ -120,7 +120,7 @@ func (v *visit) probeDeliveryLimit(ctx context.Context) Check {
 			return v.probeTrouble(err, intake)
 		}
 		pending, finish = nil, append(finish, followerMark)
-		open := v.Broker.ConsumeAbruptly
+		open := v.consumeAbruptly
 		if delivered == enoughDeliveries-1 {
 			open, finish = v.Broker.Consume, append(finish, mark)
 		}
@@ -137,3 +137,12 @@ func (v *visit) probeDeliveryLimit(ctx context.Context) Check {
 	}
 	return ok(fmt.Sprintf("a probe stayed in %s through %d deliveries", intake, enoughDeliveries))
 }
+
+func (v *visit) consumeAbruptly(ctx context.Context, subscription broker.Subscription) (broker.Consumer, error) {
+	consumer, err := v.Broker.Consume(ctx, subscription)
+	return abruptConsumer{consumer}, err
+}
+
+type abruptConsumer struct{ broker.Consumer }
+
+func (c abruptConsumer) Close() { c.Abort() }

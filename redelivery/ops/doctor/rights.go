@@ -22,7 +22,7 @@ func (v *visit) checkRights(ctx context.Context, queue string) Check {
 	needs, untried := []need{{layout.IntakeOf(queue), read}}, ""
 	_, exists := v.onBroker[broker.BareName(queue)]
 	switch {
-	case policy.IsWildcard(queue) && v.flavor == broker.Artemis && layout.SharedIntake == "":
+	case policy.IsWildcard(queue) && v.server.Dialect == artemisDialect && layout.SharedIntake == "":
 		return notChecked("the intake check must pass first", "")
 	case policy.IsWildcard(queue):
 		untried = "sending cannot be tried on a wildcard"
@@ -55,7 +55,7 @@ func (v *visit) checkRights(ctx context.Context, queue string) Check {
 
 func (v *visit) try(ctx context.Context, n need) error {
 	if n.right == write {
-		return v.Broker.ProbeWrite(ctx, n.queue)
+		return v.Broker.WithConn(ctx, func(conn broker.Conn) error { return conn.ProbeWrite(ctx, n.queue) })
 	}
 	consumer, err := v.Broker.Consume(ctx, broker.Subscription{Queues: []string{n.queue}, Selector: broker.Selector{Nothing: true}})
 	if err == nil {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"redeliver/broker"
+	"redeliver/broker/classic"
 	"redeliver/dlq"
 	"redeliver/redelivery/ops"
 	"redeliver/redelivery/policy"
@@ -23,31 +24,31 @@ const (
 // strays are the failures in the broker's own dead-letter queue. It is read once for all queues.
 type strays struct {
 	once    sync.Once
-	letters []dlq.Death
+	letters []dlq.DeadLetterInfo
 	partial bool
 	err     error
 }
 
 func (v *visit) brokersOwnQueue() string {
-	if v.flavor == broker.Artemis {
+	if v.server.Dialect == artemisDialect {
 		return "DLQ"
 	}
 	return classicDLQ
 }
 
 func (v *visit) readStrays(ctx context.Context) {
-	reader := dlq.Reader{Broker: v.Broker}
+	reader := dlq.Reader{Broker: v.Broker.WithoutAdmin()}
 	if v.onBroker != nil {
-		reader.Management = v.Management
+		reader.Broker = v.Broker
 	}
 	s := &v.strays
-	scan, err := reader.Skim(ctx, v.brokersOwnQueue(), dlq.Filter{}, func(delivery *broker.Delivery) error {
+	scan, err := reader.QuickScan(ctx, v.brokersOwnQueue(), dlq.Filter{}, func(delivery *broker.Delivery) error {
 		if len(s.letters) == searchLimit {
-			return dlq.ErrEnough
+			return broker.ErrEnough
 		}
-		death := dlq.DeathOf(delivery)
-		death.Cause = ""
-		s.letters = append(s.letters, death)
+		info := dlq.InfoOf(delivery)
+		info.Cause = ""
+		s.letters = append(s.letters, info)
 		return nil
 	})
 	s.partial, s.err = scan.CutShort != "" || scan.Seen > searchLimit, err
@@ -61,7 +62,7 @@ func (v *visit) countStrays(ctx context.Context, queue string) (count int, newes
 		}
 	}
 	if len(v.strays.letters) > 0 && v.hidesOrigins() {
-		err = v.Broker.SkimWhere(ctx, classicDLQ, broker.PartsByOrigin(classicDLQ, queue)[0].Condition, func(delivery *broker.Delivery) error {
+		err = v.Broker.BrowseOnce(ctx, broker.BrowseOptions{Queue: classicDLQ, Selector: broker.Selector{}.And(classic.FailedIn(queue)), Quick: true}, func(delivery *broker.Delivery) error {
 			note(delivery.Message.Timestamp)
 			return nil
 		})
@@ -76,7 +77,7 @@ func (v *visit) countStrays(ctx context.Context, queue string) (count int, newes
 }
 
 func (v *visit) hidesOrigins() bool {
-	return v.flavor == broker.Classic && v.Broker.Protocol() == "AMQP"
+	return v.server.Dialect == classicDialect && v.Broker.Driver().Name == "AMQP"
 }
 
 // checkStrays notices failures that pass the intake by.
@@ -112,7 +113,7 @@ func (v *visit) checkStrays(ctx context.Context, queue string) Check {
 		return check
 	}
 	fix := v.strategy(queue)
-	if v.flavor == broker.Artemis {
+	if v.server.Dialect == artemisDialect {
 		fix = addressSetting(queue, "dead-letter-address", intake, "max-delivery-attempts", "1")
 	}
 	return failed(found+", while "+intake+" is empty", fix+"\n"+rescue)
@@ -122,6 +123,6 @@ func (v *visit) holdsAny(ctx context.Context, queue string) bool {
 	if v.onBroker != nil {
 		return v.onBroker[queue].Depth > 0
 	}
-	scan, _ := dlq.Reader{Broker: v.Broker}.Skim(ctx, queue, dlq.Filter{}, func(*broker.Delivery) error { return dlq.ErrEnough })
+	scan, _ := dlq.Reader{Broker: v.Broker.WithoutAdmin()}.QuickScan(ctx, queue, dlq.Filter{}, func(*broker.Delivery) error { return broker.ErrEnough })
 	return scan.Seen > 0
 }
