@@ -3,8 +3,6 @@ package redelivery
 import (
 	"context"
 	"errors"
-	"fmt"
-	"slices"
 
 	"go.uber.org/zap"
 	"golang.org/x/sync/errgroup"
@@ -13,7 +11,6 @@ import (
 	"redeliver/broker/check"
 	"redeliver/dlq"
 	"redeliver/redelivery/binding"
-	"redeliver/redelivery/policy"
 	"redeliver/redelivery/schedule"
 )
 
@@ -76,29 +73,4 @@ func isRefusal(err error) bool {
 	return errors.Is(err, broker.ErrLogin) || errors.Is(err, schedule.ErrCredentials) ||
 		errors.As(err, new(*check.UnsafeError)) || errors.As(err, new(*schedule.UnsafeError)) ||
 		errors.As(err, new(*broker.RefusedError)) || errors.As(err, new(*binding.ConflictError))
-}
-
-// CheckIntake refuses an intake that cannot work on this broker over this protocol.
-func (r Rules) CheckIntake(server broker.Server) error {
-	shared := r.Layout.SharedIntake
-	if shared != "" && !server.ShowsOrigin {
-		return &check.UnsafeError{
-			Problem: fmt.Sprintf("over AMQP, Classic does not say which queue a message in %s failed in, so shared_intake cannot work", shared),
-			Fix: `Remove shared_intake, and give each queue an intake of its own in activemq.xml:
-  <policyEntry queue=">">
-    <deadLetterStrategy>
-      <individualDeadLetterStrategy queuePrefix="RETRY." processNonPersistent="true" enableAudit="false"/>
-    </deadLetterStrategy>
-  </policyEntry>
-Or keep it, and use a stomp:// URL.`,
-		}
-	}
-	patterns := r.Queues.Patterns()
-	if i := slices.IndexFunc(patterns, policy.IsWildcard); i >= 0 && shared == "" && !server.Wildcards {
-		return &check.UnsafeError{
-			Problem: fmt.Sprintf("on Artemis a wildcard does not read existing queues, so the failures of %q would never be taken", patterns[i]),
-			Fix:     "List those queues by name, or replace intake with:\n  shared_intake: DLQ",
-		}
-	}
-	return nil
 }
