@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"redeliver/redelivery/ops/doctor"
+	"redeliver/redelivery/doctor"
 	"redeliver/redelivery/schedule"
 )
 

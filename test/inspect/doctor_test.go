@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"redeliver/redelivery/ops/doctor"
+	"redeliver/redelivery/doctor"
 	"redeliver/redelivery/schedule"
 	"redeliver/test/rig"
 )
