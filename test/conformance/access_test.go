@@ -14,21 +14,21 @@ import (
 // access is how a sidecar reaches its servers, as the keys of its two sections.
 type access struct{ broker, redis string }
 
-func (s site) launch(a access) *rig.Sidecar {
-	return rig.LaunchSidecar(s, fmt.Sprintf("name: %s\nbroker: {accept_stomp_limits: true, %s}\nredis: {%s}\nqueues:\n  %s: {%s}\n", s.name, a.broker, a.redis, s.queue, quickly))
+func (s env) launch(a access) *rig.Sidecar {
+	return rig.LaunchSidecar(s, fmt.Sprintf("name: %s\nbroker: {accept_stomp_limits: true, %s}\nredis: {%s}\nqueues:\n  %s: {%s}\n", s.name, a.broker, a.redis, s.Queue, quickly))
 }
 
-func (s site) secureURL() string {
-	return map[string]string{"amqp": s.broker.AMQPSURL, "stomp": s.broker.STOMPSSLURL}[s.protocol]
+func (s env) secureURL() string {
+	return map[string]string{"amqp": s.Broker.AMQPSURL, "stomp": s.Broker.STOMPSSLURL}[s.Protocol]
 }
 
-func (s site) loginWith(password string) string {
+func (s env) loginWith(password string) string {
 	return "username: " + admin.Name + ", " + s.passwordFile(password)
 }
 
-func (s site) passwordFile(password string) string {
+func (s env) passwordFile(password string) string {
 	path := filepath.Join(s.TempDir(), "password")
-	s.must(os.WriteFile(path, []byte(password+"\r\n"), 0o600))
+	s.Must(os.WriteFile(path, []byte(password+"\r\n"), 0o600))
 	return fmt.Sprintf("password_file: %q", path)
 }
 
@@ -42,15 +42,15 @@ func tlsKeys(trusted, own *rig.PKI) string {
 const redisPassword = "redis secret"
 
 // secureRedis returns the URL of a Redis that wants a password and a client certificate.
-func (s site) secureRedis() string {
-	redis := rig.StartRedis(s, rig.RedisTLS(s.broker.PKI), rig.RedisPassword(redisPassword), rig.RedisSettings("tls-auth-clients yes"))
+func (s env) secureRedis() string {
+	redis := rig.StartRedis(s, rig.RedisTLS(s.Broker.PKI), rig.RedisPassword(redisPassword), rig.RedisSettings("tls-auth-clients yes"))
 	return "rediss://" + redis.Address()
 }
 
 // misnamed serves a trusted certificate that was issued for no host, and returns its address.
-func (s site) misnamed() string {
-	listener, err := tls.Listen("tcp", rig.Loopback(rig.FreePort(s)), &tls.Config{Certificates: s.broker.PKI.ClientConfig(s).Certificates})
-	s.must(err)
+func (s env) misnamed() string {
+	listener, err := tls.Listen("tcp", rig.Loopback(rig.FreePort(s)), &tls.Config{Certificates: s.Broker.PKI.ClientConfig(s).Certificates})
+	s.Must(err)
 	s.Cleanup(func() { _ = listener.Close() })
 	go func() {
 		for {
@@ -66,10 +66,10 @@ func (s site) misnamed() string {
 }
 
 func TestTLSWithClientCertificatesPasswordFilesAndFailover(t *testing.T) {
-	everywhere(t, func(s site) {
+	everywhere(t, func(s env) {
 		scheme, _, _ := strings.Cut(s.secureURL(), "://")
 		absent := scheme + "://" + rig.Loopback(rig.FreePort(s))
-		keys := tlsKeys(s.broker.PKI, s.broker.PKI)
+		keys := tlsKeys(s.Broker.PKI, s.Broker.PKI)
 		sidecar := s.launch(access{
 			fmt.Sprintf(`url: "failover:(%s,%s)", %s, %s`, absent, s.secureURL(), s.loginWith(admin.Password), keys),
 			fmt.Sprintf("url: %q, %s, %s", s.secureRedis(), s.passwordFile(redisPassword), keys),
@@ -82,8 +82,8 @@ func TestTLSWithClientCertificatesPasswordFilesAndFailover(t *testing.T) {
 }
 
 func TestWhatIsNotTrustedIsNotUsed(t *testing.T) {
-	onBothProducts(t, func(s site) {
-		pki, stranger, redisURL := s.broker.PKI, rig.NewPKI(s), s.secureRedis()
+	onBothProducts(t, func(s env) {
+		pki, stranger, redisURL := s.Broker.PKI, rig.NewPKI(s), s.secureRedis()
 		scheme, _, _ := strings.Cut(s.secureURL(), "://")
 		broker := func(url, password, keys string) string {
 			return fmt.Sprintf("url: %q, %s, %s", url, s.loginWith(password), keys)
@@ -105,14 +105,14 @@ func TestWhatIsNotTrustedIsNotUsed(t *testing.T) {
 			{access{broker(scheme+"://"+s.misnamed(), admin.Password, keys), goodRedis}, "cannot validate certificate for 127.0.0.1", false},
 		}
 		if s.artemis() && s.stomp() {
-			// Redis is the same at every site.
+			// Redis is the same at every env.
 			mistakes = append(mistakes,
 				mistake{access{goodBroker, redis(redisURL, "wrong", keys)}, "redis refused the credentials", true},
 				mistake{access{goodBroker, redis(redisURL, redisPassword, tlsKeys(stranger, pki))}, "unknown authority", false},
 				mistake{access{goodBroker, redis(redisURL, redisPassword, tlsKeys(pki, nil))}, "reaching Redis fails", false},
 				mistake{access{goodBroker, redis("rediss://"+s.misnamed(), redisPassword, keys)}, "cannot validate certificate for 127.0.0.1", false})
 		}
-		s.Send(s, s.intake(), order())
+		s.Send(s, s.Intake(), order())
 		for _, m := range mistakes {
 			sidecar := s.launch(m.access)
 			if !m.exits {
@@ -125,7 +125,7 @@ func TestWhatIsNotTrustedIsNotUsed(t *testing.T) {
 			}
 			sidecar.Kill()
 		}
-		if got := s.BrowseAll(s, s.intake()); len(got) != 1 || got[0].Redelivered {
+		if got := s.BrowseAll(s, s.Intake()); len(got) != 1 || got[0].Redelivered {
 			s.Errorf("the intake was touched: %+v", got)
 		}
 	})

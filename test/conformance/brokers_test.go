@@ -41,7 +41,7 @@ func brokerOptions(kind rig.Kind) []rig.BrokerOption {
 	}
 	fmt.Fprintf(&settings, `<address-setting match="%s#"><auto-create-queues>false</auto-create-queues></address-setting>`, manual)
 	addresses.WriteString(`<address name="shop"><anycast><queue name="renamed.amqp"/><queue name="renamed.stomp"/></anycast></address>`)
-	for _, protocol := range rig.Protocols {
+	for _, protocol := range rig.Protocols(rig.Artemis) {
 		fmt.Fprintf(&settings, `<address-setting match="%s%s.#"><dead-letter-address>RETRY.all.%[2]s</dead-letter-address>
 			<max-delivery-attempts>1</max-delivery-attempts></address-setting>`, shared, protocol)
 		fmt.Fprintf(&settings, `<address-setting match="%s%s.#"><dead-letter-address>RETRY.first.%[2]s</dead-letter-address>

@@ -11,7 +11,7 @@ import (
 )
 
 func TestARecordIsReleasedOverTheOtherProtocol(t *testing.T) {
-	onBothProducts(t, func(s site) {
+	onBothProducts(t, func(s env) {
 		message := order().With("customer", rig.String("a:b\né"))
 		message.Priority, message.CorrelationID, message.ReplyTo, message.Type = new(7), "c-1", "topic://replies", "payment"
 		messages := []rig.Message{message.With("case", rig.String("text")), bytesOf(noise(100)).With("case", rig.String("bytes"))}
@@ -19,16 +19,17 @@ func TestARecordIsReleasedOverTheOtherProtocol(t *testing.T) {
 			messages = append(messages, mapOf(primitives()...).With("case", rig.String("map")))
 		}
 		storing := s.start("initial_delay: 1h, max_delay: 1h")
-		s.Send(s, s.intake(), messages...)
-		s.broker.AwaitCount(s, s.intake(), 0)
+		s.Send(s, s.Intake(), messages...)
+		s.Broker.AwaitCount(s, s.Intake(), 0)
 		storing.Stop()
 
 		// The tighter policy pulls the records in.
 		const now = "initial_delay: 20ms, max_delay: 20ms"
-		other := s.over(rig.Protocols[1-slices.Index(rig.Protocols, s.protocol)])
+		protocols := rig.Protocols(s.Broker.Kind)
+		other := s.over(protocols[(slices.Index(protocols, s.Protocol)+1)%len(protocols)])
 		// The ceiling also bounds how long a record that cannot be sent is set aside.
-		releasing := rig.StartSidecar(s, other.config(now, []string{s.queue}, "delay_ceiling: 1s\n"))
-		got := byCase(s.Receive(s, s.queue, 2))
+		releasing := rig.StartSidecar(s, other.config(now, []string{s.Queue}, "delay_ceiling: 1s\n"))
+		got := byCase(s.Receive(s, s.Queue, 2))
 		for _, want := range messages[:2] {
 			other.wantSame(want.Property("case"), want, got[want.Property("case")][0], retryHeaders...)
 		}
@@ -37,14 +38,14 @@ func TestARecordIsReleasedOverTheOtherProtocol(t *testing.T) {
 			releasing.WaitForLog("cannot be sent over this protocol")
 			releasing.Stop()
 			s.start(now)
-			s.wantSame("map", messages[2], s.Receive(s, s.queue, 1)[0], retryHeaders...)
+			s.wantSame("map", messages[2], s.Receive(s, s.Queue, 1)[0], retryHeaders...)
 		}
 	})
 }
 
 // JMS shows only part of an AMQP message, so here an AMQP client is the judge.
 func TestAnAMQPConsumerGetsItsMessageBack(t *testing.T) {
-	eachSite(t, rig.Kinds, []string{"amqp"}, func(s site) {
+	onPairs(t, rig.PairsOver("amqp", rig.Kinds...), func(s env) {
 		url := s.untransformedURL()
 		want := goamqp.Message{
 			Data: [][]byte{[]byte("pay"), []byte("12.50")}, Annotations: goamqp.Annotations{"x-opt-mine": uint32(3)},
@@ -53,13 +54,13 @@ func TestAnAMQPConsumerGetsItsMessageBack(t *testing.T) {
 		}
 		consumer := s.failing(rig.Always)
 		s.start(quickly)
-		s.sendAMQP(url, s.queue, want)
+		s.sendAMQP(url, s.Queue, want)
 		deliveries := consumer.Await(3)
 		if first, last := deliveries[0].Message, deliveries[2].Message; first.Body != last.Body || first.Property("JMS_AMQP_NATIVE") != last.Property("JMS_AMQP_NATIVE") {
 			s.Errorf("a JMS consumer saw %+v, and then %+v", first, last)
 		}
 
-		got := s.receiveAMQP(url, s.dead())
+		got := s.receiveAMQP(url, s.Dead())
 		for _, name := range deadHeaders {
 			delete(got.ApplicationProperties, name)
 		}

@@ -14,82 +14,82 @@ import (
 )
 
 // manage runs an operation of Artemis's management. The broker accepts the request once it has acted on it.
-func (s site) manage(resource, operation string, arguments ...string) {
+func (s env) manage(resource, operation string, arguments ...string) {
 	s.Helper()
 	list, err := json.Marshal(append([]string{}, arguments...))
-	s.must(err)
-	s.sendAMQP(s.broker.AMQPURL, artemis.ManagementAddress, goamqp.Message{
+	s.Must(err)
+	s.sendAMQP(s.Broker.AMQPURL, artemis.ManagementAddress, goamqp.Message{
 		Value:                 string(list),
 		ApplicationProperties: map[string]any{"_AMQ_ResourceName": resource, "_AMQ_OperationName": operation},
 	})
 }
 
 // declare creates a queue with more settings, given as JSON members. Its address has those of deploy/'s orders.
-func (s site) declare(suffix, settings string) site {
+func (s env) declare(suffix, settings string) env {
 	s.Helper()
-	s = s.on(s.queue + suffix)
+	s = s.on(s.Queue + suffix)
 	s.manage("broker", "createQueue",
-		fmt.Sprintf(`{"name":%q,"address":%[1]q,"routing-type":"ANYCAST","auto-create-address":true,%s}`, s.queue, settings))
+		fmt.Sprintf(`{"name":%q,"address":%[1]q,"routing-type":"ANYCAST","auto-create-address":true,%s}`, s.Queue, settings))
 	return s
 }
 
 // awaitRefusal waits until the sidecar has logged a failed send for this reason.
-func (s site) awaitRefusal(sidecar *rig.Sidecar, reason string) {
+func (s env) awaitRefusal(sidecar *rig.Sidecar, reason string) {
 	s.Helper()
 	rig.Eventually(s, "a refusal with "+reason, func() bool { return strings.Contains(sidecar.Output(), reason) })
 }
 
 func TestARetryWaitsWhileItsQueueIsDisabled(t *testing.T) {
-	onArtemis(t, func(s site) {
+	onArtemis(t, func(s env) {
 		s = s.declare("", `"enabled":true`)
 		sidecar := s.start(quickly)
 		s.wantFlowing()
-		s.manage("queue."+s.queue, "disable")
-		s.Send(s, s.intake(), order())
+		s.manage("queue."+s.Queue, "disable")
+		s.Send(s, s.Intake(), order())
 		s.awaitRefusal(sidecar, "a send failed")
-		s.manage("queue."+s.queue, "enable")
-		s.wantSame(s.queue, order(), s.Receive(s, s.queue, 1)[0], retryHeaders...)
+		s.manage("queue."+s.Queue, "enable")
+		s.wantSame(s.Queue, order(), s.Receive(s, s.Queue, 1)[0], retryHeaders...)
 	})
 }
 
 func TestARetryWaitsForAConsumerOfAPurgingQueue(t *testing.T) {
-	onArtemis(t, func(s site) {
+	onArtemis(t, func(s env) {
 		s = s.declare("", `"purge-on-no-consumers":true`)
 		sidecar := s.start(quickly)
-		s.Send(s, s.intake(), order())
+		s.Send(s, s.Intake(), order())
 		s.awaitRefusal(sidecar, "purge-on-no-consumers")
-		s.wantSame(s.queue, order(), s.Receive(s, s.queue, 1)[0], retryHeaders...)
+		s.wantSame(s.Queue, order(), s.Receive(s, s.Queue, 1)[0], retryHeaders...)
 	})
 }
 
 func TestAFilteredQueueGetsOnlyTheRetriesThatItKeeps(t *testing.T) {
-	onArtemis(t, func(s site) {
+	onArtemis(t, func(s env) {
 		const filter = `"filter-string":"region IN ('eu', 'o''z') OR cents > 100"`
 		s, other := s.declare("", filter), s.declare(".other", filter)
-		rig.StartSidecar(s, s.config(briefly, []string{other.queue}, "  "+s.queue+": {"+quickly+"}\n"))
+		rig.StartSidecar(s, s.config(briefly, []string{other.Queue}, "  "+s.Queue+": {"+quickly+"}\n"))
 		kept := []rig.Message{rig.Text("by region").With("region", rig.String("o'z"))}
 		dropped := rig.Text("by amount").With("cents", rig.Int(1250))
 		if !s.stomp() {
 			kept, dropped = append(kept, dropped), dropped.With("cents", rig.Int(100))
 		}
-		s.Send(s, s.intake(), kept...)
-		s.Receive(s, s.queue, len(kept))
+		s.Send(s, s.Intake(), kept...)
+		s.Receive(s, s.Queue, len(kept))
 		other.wantUndeliverable(dropped, "filter")
 	})
 }
 
 func TestARetryReplacesNoNewerValue(t *testing.T) {
-	onArtemis(t, func(s site) {
+	onArtemis(t, func(s env) {
 		s = s.declare("", `"last-value-key":"stock"`)
 		price := func(stock, text string) rig.Message { return rig.Text(text).With("stock", rig.String(stock)) }
-		s.Send(s, s.queue, price("ACME", "newer"), rig.Text("no key"))
+		s.Send(s, s.Queue, price("ACME", "newer"), rig.Text("no key"))
 		sidecar := s.start(quickly)
-		s.Send(s, s.intake(), price("OTHER", "unrelated"))
-		s.broker.AwaitCount(s, s.queue, 3)
-		s.Send(s, s.intake(), price("ACME", "older"))
+		s.Send(s, s.Intake(), price("OTHER", "unrelated"))
+		s.Broker.AwaitCount(s, s.Queue, 3)
+		s.Send(s, s.Intake(), price("ACME", "older"))
 		s.awaitRefusal(sidecar, "last-value queue")
 		var texts []string
-		for _, message := range s.Receive(s, s.queue, 4) {
+		for _, message := range s.Receive(s, s.Queue, 4) {
 			texts = append(texts, message.Text)
 		}
 		if got := strings.Join(texts, ", "); got != "newer, no key, unrelated, older" {
@@ -97,11 +97,11 @@ func TestARetryReplacesNoNewerValue(t *testing.T) {
 		}
 
 		// Management searches only the first 200 messages.
-		s.SendNumbered(s, s.queue, rig.Numbered{Count: 200, Size: 20})
-		s.Send(s, s.queue, price("ACME", "newer"))
-		s.Send(s, s.intake(), price("ACME", "older"))
-		s.broker.AwaitCount(s, s.intake(), 0)
-		if last := s.Receive(s, s.queue, 202)[200:]; last[0].Text != "newer" || last[1].Text != "older" {
+		s.SendNumbered(s, s.Queue, rig.Numbered{Count: 200, Size: 20})
+		s.Send(s, s.Queue, price("ACME", "newer"))
+		s.Send(s, s.Intake(), price("ACME", "older"))
+		s.Broker.AwaitCount(s, s.Intake(), 0)
+		if last := s.Receive(s, s.Queue, 202)[200:]; last[0].Text != "newer" || last[1].Text != "older" {
 			s.Errorf("a long queue ended in %+v", last)
 		}
 	})
@@ -109,11 +109,11 @@ func TestARetryReplacesNoNewerValue(t *testing.T) {
 
 // Artemis's management cannot list such a message, which is the one failure of that list that stops no intake.
 func TestANumberThatJSONCannotHoldStopsNoIntake(t *testing.T) {
-	eachSite(t, []rig.Kind{rig.Artemis}, []string{"stomp"}, func(s site) {
+	onPairs(t, rig.PairsOver("stomp", rig.Artemis), func(s env) {
 		s.start(quickly)
 		for _, number := range []rig.Value{rig.Double(math.NaN()), rig.Double(math.Inf(-1))} {
-			s.Send(s, s.intake(), order().With("rate", number))
-			s.Receive(s, s.queue, 1)
+			s.Send(s, s.Intake(), order().With("rate", number))
+			s.Receive(s, s.Queue, 1)
 		}
 	})
 }

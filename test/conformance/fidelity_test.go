@@ -10,8 +10,8 @@ import (
 	"redeliver/test/rig"
 )
 
-// fate is what becomes of a message on one broker over one protocol.
-type fate struct {
+// expectation is what becomes of a message on one broker over one protocol.
+type expectation struct {
 	label string
 	// stays is set for a message that is not taken from the intake.
 	stays bool
@@ -20,32 +20,35 @@ type fate struct {
 }
 
 var (
-	same   = fate{label: "same"}
-	left   = fate{label: "left", stays: true}
-	unseen = fate{label: "unseen", stays: true}
+	same   = expectation{label: "same"}
+	left   = expectation{label: "left", stays: true}
+	unseen = expectation{label: "unseen", stays: true}
 	// setAside is a message that Artemis cannot convert, and moves to the intake's dead-letter address.
-	setAside = fate{label: "set aside", stays: true}
+	setAside = expectation{label: "set aside", stays: true}
 	// impossible is a message that this broker's clients cannot make.
-	impossible = fate{label: "–"}
+	impossible = expectation{label: "–"}
 )
 
-// fates are in the order of the table's columns: Classic over AMQP and STOMP, then Artemis over each.
-type fates [4]fate
+// expectations are in the order of the table's columns: Classic over AMQP and STOMP, then Artemis over each.
+type expectations [4]expectation
 
-type specimen struct {
+type testCase struct {
 	name    string
-	fates   fates
+	expect  expectations
 	message rig.Message
 	// produce, if set, sends in place of the JMS client. It gives the message the property "case".
-	produce func(s site, name string)
+	produce func(s env, name string)
 }
 
-func (s site) fateOf(c specimen) fate {
-	column := slices.Index(rig.Protocols, s.protocol)
+func (s env) expectationOf(c testCase) expectation {
+	column, found := map[string]int{"amqp": 0, "stomp": 1}[s.Protocol]
+	if !found {
+		s.Fatalf("the table has no column for %s", s.Protocol)
+	}
 	if s.artemis() {
 		column += 2
 	}
-	return c.fates[column]
+	return c.expect[column]
 }
 
 var (
@@ -55,7 +58,7 @@ var (
 )
 
 // isBookkeeping tells the properties that a broker notes on whatever it gets over a protocol.
-func (s site) isBookkeeping(name string) bool {
+func (s env) isBookkeeping(name string) bool {
 	names := []string{
 		"JMS_AMQP_HEADER", "JMS_AMQP_HEADERDURABLE", "JMS_AMQP_HEADERPRIORITY", "JMS_AMQP_PROPERTIES", "JMS_AMQP_FirstAcquirer",
 		"JMS_AMQP_ORIGINAL_ENCODING", "JMS_AMQP_MA_x-opt-jms-msg-type", "JMS_AMQP_MA_x-opt-jms-reply-to", "JMS_AMQP_MA_x-opt-jms-dest",
@@ -70,7 +73,7 @@ func (s site) isBookkeeping(name string) bool {
 var artemisSendHeaders = []string{"destination", "destination-type", "transaction", "receipt", "content-length"}
 
 // differences compares all but the broker's bookkeeping and the given headers.
-func (s site) differences(want, got rig.Message, headers ...string) []string {
+func (s env) differences(want, got rig.Message, headers ...string) []string {
 	ignored := slices.Clone(headers)
 	for _, properties := range []map[string]rig.Value{want.Properties, got.Properties} {
 		for name := range properties {
@@ -89,7 +92,7 @@ func (s site) differences(want, got rig.Message, headers ...string) []string {
 	return rig.Diff(want, got, ignored...)
 }
 
-func (s site) wantSame(what string, want, got rig.Message, headers ...string) {
+func (s env) wantSame(what string, want, got rig.Message, headers ...string) {
 	s.Helper()
 	if differences := s.differences(want, got, headers...); len(differences) > 0 {
 		s.Errorf("%s: %s", what, strings.Join(differences, "; "))
@@ -104,20 +107,20 @@ func byCase(messages []rig.Message) map[string][]rig.Message {
 	return cases
 }
 
-// Every specimen fails three times, is dead-lettered, and is requeued. The JMS client judges each step.
+// Every case fails three times, is dead-lettered, and is requeued. The JMS client judges each step.
 func TestFidelity(t *testing.T) {
-	everywhere(t, func(s site) {
+	everywhere(t, func(s env) {
 		consumer := s.failing(rig.Always)
 		sidecar := s.start(quickly)
 		count := map[string]int{}
-		sent := slices.DeleteFunc(specimens(), func(c specimen) bool { return s.fateOf(c).label == impossible.label })
+		sent := slices.DeleteFunc(testCases(), func(c testCase) bool { return s.expectationOf(c).label == impossible.label })
 		s.produce(sent)
 		for _, c := range sent {
-			count[s.fateOf(c).label]++
+			count[s.expectationOf(c).label]++
 		}
 		// If they never settle, what follows says which did not.
 		for deadline := time.Now().Add(rig.Patience); time.Now().Before(deadline); time.Sleep(100 * time.Millisecond) {
-			if s.broker.Count(s, s.dead())+len(leftIn(sidecar))+count[unseen.label]+count[setAside.label] >= len(sent) {
+			if s.Broker.Count(s, s.Dead())+len(leftIn(sidecar))+count[unseen.label]+count[setAside.label] >= len(sent) {
 				break
 			}
 		}
@@ -131,30 +134,30 @@ func TestFidelity(t *testing.T) {
 		for _, delivery := range consumer.Deliveries() {
 			deliveries = append(deliveries, *delivery.Message)
 		}
-		delivered, stayed, dead := byCase(deliveries), byCase(s.BrowseAll(s, s.intake())), byCase(s.BrowseAll(s, s.dead()))
+		delivered, stayed, dead := byCase(deliveries), byCase(s.BrowseAll(s, s.Intake())), byCase(s.BrowseAll(s, s.Dead()))
 		var aside map[string][]rig.Message
 		if count[setAside.label] > 0 {
 			aside = byCase(s.setAside())
 		}
-		if result := rig.RunCLI(s, "requeue", s.queue, "--from", "dead", "--yes", "-c", sidecar.ConfigPath); result.Exit != 0 {
+		if result := rig.RunCLI(s, "requeue", s.Queue, "--from", "dead", "--yes", "-c", sidecar.ConfigPath); result.Exit != 0 {
 			s.Errorf("requeue: %v", result)
 		}
-		requeued := byCase(s.Receive(s, s.queue, s.broker.Count(s, s.queue)))
+		requeued := byCase(s.Receive(s, s.Queue, s.Broker.Count(s, s.Queue)))
 		for _, c := range sent {
-			if s.fateOf(c).label == setAside.label {
+			if s.expectationOf(c).label == setAside.label {
 				stayed[c.name] = aside[c.name]
 			}
-			s.judge(c, journey{delivered[c.name], stayed[c.name], dead[c.name], requeued[c.name]})
+			s.judge(c, observed{delivered[c.name], stayed[c.name], dead[c.name], requeued[c.name]})
 		}
 	})
 }
 
 // setAside returns what Artemis has moved out of the intake.
-func (s site) setAside() []rig.Message {
-	return slices.DeleteFunc(s.BrowseAll(s, "UNCONVERTIBLE"), func(m rig.Message) bool { return m.Property("_AMQ_ORIG_ADDRESS") != s.intake() })
+func (s env) setAside() []rig.Message {
+	return slices.DeleteFunc(s.BrowseAll(s, "UNCONVERTIBLE"), func(m rig.Message) bool { return m.Property("_AMQ_ORIG_ADDRESS") != s.Intake() })
 }
 
-func (s site) produce(all []specimen) {
+func (s env) produce(all []testCase) {
 	batches := map[bool][]rig.Message{}
 	for _, c := range all {
 		if c.produce != nil {
@@ -164,17 +167,17 @@ func (s site) produce(all []specimen) {
 		}
 	}
 	for _, batch := range batches {
-		s.Send(s, s.queue, batch...)
+		s.Send(s, s.Queue, batch...)
 	}
 }
 
-// journey holds every sighting of one specimen.
-type journey struct{ delivered, stayed, dead, requeued []rig.Message }
+// observed holds every copy of one case that the test saw.
+type observed struct{ delivered, stayed, dead, requeued []rig.Message }
 
-func (s site) judge(c specimen, j journey) {
-	fate := s.fateOf(c)
+func (s env) judge(c testCase, j observed) {
+	expected := s.expectationOf(c)
 	sightings, wanted := [...]int{len(j.delivered), len(j.stayed), len(j.dead), len(j.requeued)}, [...]int{3, 0, 1, 1}
-	if fate.stays {
+	if expected.stays {
 		wanted = [...]int{1, 1, 0, 0}
 	}
 	if sightings != wanted {
@@ -186,15 +189,15 @@ func (s site) judge(c specimen, j journey) {
 	if want.Unreadable != "" {
 		s.Errorf("%s: unreadable from the start: %s", c.name, want.Unreadable)
 	}
-	if fate.stays {
+	if expected.stays {
 		// The broker adds properties of its own when it moves a failure.
 		got := j.stayed[0]
 		maps.DeleteFunc(got.Properties, func(name string, _ rig.Value) bool { return want.Properties[name].Type == "" })
 		s.wantSame(c.name+", left", want, got)
 		return
 	}
-	if fate.change != nil {
-		fate.change(&want)
+	if expected.change != nil {
+		expected.change(&want)
 	}
 	for _, retry := range j.delivered[1:] {
 		s.wantSame(c.name+", retry "+retry.Property("RetryAttempt"), want, retry, retryHeaders...)

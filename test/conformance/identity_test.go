@@ -13,20 +13,20 @@ import (
 )
 
 func TestADeadLetterIsFoundByItsProducersUUID(t *testing.T) {
-	eachSite(t, []rig.Kind{rig.Classic6, rig.Artemis}, []string{"amqp"}, func(s site) {
+	onPairs(t, rig.PairsOver("amqp", rig.Classic6, rig.Artemis), func(s env) {
 		id := goamqp.UUID{0xab, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15}
 		sidecar := s.start("max_retries: 0")
 		s.failing(rig.Always)
 		properties := &goamqp.MessageProperties{MessageID: id}
-		s.sendAMQP(s.broker.AMQPURL, s.queue, goamqp.Message{Value: "dashed", Properties: properties})
-		s.broker.AwaitCount(s, s.dead(), 1)
-		if got := s.Browse(s, s.dead())[0].Property("OriginalMessageId"); got != id.String() {
+		s.sendAMQP(s.Broker.AMQPURL, s.Queue, goamqp.Message{Value: "dashed", Properties: properties})
+		s.Broker.AwaitCount(s, s.Dead(), 1)
+		if got := s.Browse(s, s.Dead())[0].Property("OriginalMessageId"); got != id.String() {
 			s.Errorf("OriginalMessageId is %q, want %q", got, id)
 		}
 
 		undashed := rig.String(strings.ReplaceAll(id.String(), "-", ""))
-		s.Send(s, s.dead(), rig.Text("undashed").With("OriginalMessageId", undashed), rig.Text("another"))
-		result := rig.RunCLI(s, "dlq", "export", s.queue, "--id", id.String(), "-c", sidecar.ConfigPath)
+		s.Send(s, s.Dead(), rig.Text("undashed").With("OriginalMessageId", undashed), rig.Text("another"))
+		result := rig.RunCLI(s, "dlq", "export", s.Queue, "--id", id.String(), "-c", sidecar.ConfigPath)
 		if strings.Count(result.Stdout, "dashed") != 2 || strings.Contains(result.Stdout, "another") {
 			s.Errorf("want both spellings and no other message, got %s", result)
 		}
@@ -35,12 +35,12 @@ func TestADeadLetterIsFoundByItsProducersUUID(t *testing.T) {
 
 // A duplicate comes of a failure that is delivered again because its ack was lost.
 func TestDuplicatesOfAMessageWithNoIDShareTheirKey(t *testing.T) {
-	onArtemis(t, func(s site) {
+	onArtemis(t, func(s env) {
 		consumer := s.failing(rig.Always)
 		// This is the id that a route copies from a retry onto all that it sends on.
 		twin := order().With("NATIVE_MESSAGE_ID", rig.String("ID:redeliver-COPIED"))
-		s.Send(s, s.queue, twin, twin)
-		s.broker.AwaitCount(s, s.intake(), 2)
+		s.Send(s, s.Queue, twin, twin)
+		s.Broker.AwaitCount(s, s.Intake(), 2)
 		consumer.Stop()
 
 		first, again := s.keysInIntake(2), s.keysInIntake(2)
@@ -51,19 +51,19 @@ func TestDuplicatesOfAMessageWithNoIDShareTheirKey(t *testing.T) {
 }
 
 // keysInIntake returns the OriginalMessageId that each failure would get, in order of value, and acknowledges none.
-func (s site) keysInIntake(count int) (keys []string) {
+func (s env) keysInIntake(count int) (keys []string) {
 	s.Helper()
-	client := s.broker.Client(s, s.protocol)
+	client := s.Broker.Client(s, s.Protocol)
 	ctx, cancel := context.WithTimeout(s.Context(), rig.Patience)
 	defer cancel()
-	consumer, err := client.Consume(ctx, broker.Subscription{Queues: []string{s.intake()}})
-	s.must(err)
+	consumer, err := client.Consume(ctx, broker.Subscription{Queues: []string{s.Intake()}})
+	s.Must(err)
 	defer consumer.Close()
 	for len(keys) < count {
 		deliveries, err := consumer.Next(ctx, count)
-		s.must(err)
+		s.Must(err)
 		for _, delivery := range deliveries {
-			delivery.Message.ResetHistory(s.queue)
+			delivery.Message.ResetHistory(s.Queue)
 			keys = append(keys, delivery.Message.Properties.Get(broker.OriginalMessageID).Text)
 		}
 	}
@@ -72,15 +72,15 @@ func (s site) keysInIntake(count int) (keys []string) {
 }
 
 func TestRetryAttemptAloneCounts(t *testing.T) {
-	onBothProducts(t, func(s site) {
+	onBothProducts(t, func(s env) {
 		s.start(quickly)
-		s.Send(s, s.intake(), order())
+		s.Send(s, s.Intake(), order())
 		for _, want := range []string{"1", "2"} {
-			attempt := s.Receive(s, s.queue, 1)[0].Properties["RetryAttempt"]
+			attempt := s.Receive(s, s.Queue, 1)[0].Properties["RetryAttempt"]
 			if attempt.Text != want {
 				s.Fatalf("retry %s has RetryAttempt %v", want, attempt)
 			}
-			s.Send(s, s.intake(), order().With("RetryAttempt", attempt))
+			s.Send(s, s.Intake(), order().With("RetryAttempt", attempt))
 		}
 		s.wantDead("exhausted")
 	})

@@ -14,8 +14,8 @@ import (
 	"redeliver/test/rig"
 )
 
-// uncarriable is a message that the site's sidecar must leave.
-func (s site) uncarriable() rig.Message {
+// unsupported is a message that the env's sidecar must leave.
+func (s env) unsupported() rig.Message {
 	switch {
 	case s.stomp():
 		return mapOf(rig.Long(1250))
@@ -25,13 +25,13 @@ func (s site) uncarriable() rig.Message {
 	return rig.Message{Body: rig.NoBody}
 }
 
-func (s site) awaitLeft(sidecar *rig.Sidecar, count int) []string {
+func (s env) awaitLeft(sidecar *rig.Sidecar, count int) []string {
 	s.Helper()
 	rig.Eventually(s, fmt.Sprint(count, " messages to be reported as left"), func() bool { return len(leftIn(sidecar)) >= count })
 	return leftIn(sidecar)
 }
 
-func (s site) status(sidecar *rig.Sidecar) (status ops.Status) {
+func (s env) status(sidecar *rig.Sidecar) (status ops.Status) {
 	s.Helper()
 	result := rig.RunCLI(s, "status", "--json", "--stall-after", "500ms", "-c", sidecar.ConfigPath)
 	if json.Unmarshal([]byte(result.Stdout), &status) != nil || len(status.Queues) != 1 {
@@ -41,12 +41,12 @@ func (s site) status(sidecar *rig.Sidecar) (status ops.Status) {
 }
 
 func TestAThousandUncarriableMessagesBlockNoOther(t *testing.T) {
-	everywhere(t, func(s site) {
+	everywhere(t, func(s env) {
 		const obstacles, good = 1000, 5
-		s.Send(s, s.intake(), slices.Repeat([]rig.Message{s.uncarriable()}, obstacles)...)
-		s.SendNumbered(s, s.intake(), rig.Numbered{Count: good})
+		s.Send(s, s.Intake(), slices.Repeat([]rig.Message{s.unsupported()}, obstacles)...)
+		s.SendNumbered(s, s.Intake(), rig.Numbered{Count: good})
 		sidecar := s.start(quickly)
-		s.Receive(s, s.queue, good)
+		s.Receive(s, s.Queue, good)
 		s.awaitLeft(sidecar, 1)
 		s.wantFlowing()
 		rig.Eventually(s, "status to count them", func() bool {
@@ -55,25 +55,25 @@ func TestAThousandUncarriableMessagesBlockNoOther(t *testing.T) {
 		})
 		sidecar.Stop()
 
-		s.broker.AwaitCount(s, s.intake(), obstacles)
-		stayed := s.BrowseAll(s, s.intake())
-		if len(stayed) != obstacles || s.broker.Count(s, s.queue)+s.broker.Count(s, s.dead()) != 0 {
+		s.Broker.AwaitCount(s, s.Intake(), obstacles)
+		stayed := s.BrowseAll(s, s.Intake())
+		if len(stayed) != obstacles || s.Broker.Count(s, s.Queue)+s.Broker.Count(s, s.Dead()) != 0 {
 			s.Fatalf("%d are left, and others went on", len(stayed))
 		}
 		for _, message := range stayed {
-			s.wantSame("left", s.uncarriable(), message, "__AMQ_CID", "_AMQ_ROUTING_TYPE")
+			s.wantSame("left", s.unsupported(), message, "__AMQ_CID", "_AMQ_ROUTING_TYPE")
 		}
 	})
 }
 
 // Both brokers fail to write this stream in AMQP, and Artemis in STOMP too.
 func TestMessagesThatTheBrokerFailsToShowBlockNoOther(t *testing.T) {
-	everywhere(t, func(s site) {
+	everywhere(t, func(s env) {
 		const obstacles = 1100
-		s.Send(s, s.intake(), slices.Repeat([]rig.Message{streamOf(rig.String("pay"), rig.Bytes([]byte{1}))}, obstacles)...)
-		s.Send(s, s.intake(), order())
+		s.Send(s, s.Intake(), slices.Repeat([]rig.Message{streamOf(rig.String("pay"), rig.Bytes([]byte{1}))}, obstacles)...)
+		s.Send(s, s.Intake(), order())
 		sidecar := s.start(quickly)
-		s.Receive(s, s.queue, 1)
+		s.Receive(s, s.Queue, 1)
 		s.wantFlowing()
 		// Over AMQP only management shows Classic's: see test/inspect.
 		if s.artemis() || s.stomp() {
@@ -90,7 +90,7 @@ func TestMessagesThatTheBrokerFailsToShowBlockNoOther(t *testing.T) {
 		}
 		sidecar.Stop()
 		if !s.artemis() || s.stomp() {
-			s.broker.AwaitCount(s, s.intake(), obstacles)
+			s.Broker.AwaitCount(s, s.Intake(), obstacles)
 		} else if kept := len(s.setAside()); kept != obstacles {
 			s.Errorf("%d were set aside", kept)
 		}
@@ -99,21 +99,21 @@ func TestMessagesThatTheBrokerFailsToShowBlockNoOther(t *testing.T) {
 
 // Artemis gives this stream the frame of the text "pay".
 func TestAStreamThatLooksLikeATextStays(t *testing.T) {
-	eachSite(t, []rig.Kind{rig.Artemis}, []string{"stomp"}, func(s site) {
+	onPairs(t, rig.PairsOver("stomp", rig.Artemis), func(s env) {
 		stream := streamOf(rig.Bytes([]byte("p\x00a\x00y\x00")), rig.Int(1250))
-		s.Send(s, s.intake(), stream, order().With("Type", rig.Int(6)))
+		s.Send(s, s.Intake(), stream, order().With("Type", rig.Int(6)))
 		sidecar := s.start(quickly)
 		if reason := s.awaitLeft(sidecar, 1)[0]; !strings.Contains(reason, "no TextMessage") {
 			s.Errorf("left because %s", reason)
 		}
-		s.wantSame("text", order(), s.Receive(s, s.queue, 1)[0], append(retryHeaders, "Type")...)
+		s.wantSame("text", order(), s.Receive(s, s.Queue, 1)[0], append(retryHeaders, "Type")...)
 		sidecar.Stop()
-		s.wantSame("left", stream, s.Receive(s, s.intake(), 1)[0], "__AMQ_CID", "_AMQ_ROUTING_TYPE")
+		s.wantSame("left", stream, s.Receive(s, s.Intake(), 1)[0], "__AMQ_CID", "_AMQ_ROUTING_TYPE")
 	})
 }
 
 func TestMessagesPastTheLimitsStay(t *testing.T) {
-	onBothProducts(t, func(s site) {
+	onBothProducts(t, func(s env) {
 		crowded := func(count int) goamqp.Message {
 			message := goamqp.Message{Value: "pay", ApplicationProperties: map[string]any{}}
 			for i := range count {
@@ -121,11 +121,11 @@ func TestMessagesPastTheLimitsStay(t *testing.T) {
 			}
 			return message
 		}
-		s.sendAMQP(s.broker.AMQPURL, s.intake(), goamqp.Message{Data: [][]byte{make([]byte, broker.MaxMessageBytes+1)}})
-		s.sendAMQP(s.broker.AMQPURL, s.intake(), crowded(broker.MaxProperties+1))
+		s.sendAMQP(s.Broker.AMQPURL, s.Intake(), goamqp.Message{Data: [][]byte{make([]byte, broker.MaxMessageBytes+1)}})
+		s.sendAMQP(s.Broker.AMQPURL, s.Intake(), crowded(broker.MaxProperties+1))
 		// Over STOMP, the broker's note of the encoding is one more.
-		s.sendAMQP(s.broker.AMQPURL, s.intake(), crowded(broker.MaxProperties-1))
-		s.Consume(s, rig.ConsumerOptions{Queue: s.queue, FailFirst: rig.Always, Lean: true})
+		s.sendAMQP(s.Broker.AMQPURL, s.Intake(), crowded(broker.MaxProperties-1))
+		s.Consume(s, rig.ConsumerOptions{Queue: s.Queue, FailFirst: rig.Always, Lean: true})
 		sidecar := s.start(quickly)
 
 		s.wantDead("exhausted")
@@ -135,14 +135,14 @@ func TestMessagesPastTheLimitsStay(t *testing.T) {
 			}
 		}
 		sidecar.Stop()
-		s.broker.AwaitCount(s, s.intake(), 2)
+		s.Broker.AwaitCount(s, s.Intake(), 2)
 	})
 }
 
 // Artemis counts each lost connection as a delivery, and by default gives up after ten.
 func TestCrashesWearNoMessageOut(t *testing.T) {
-	onArtemis(t, func(s site) {
-		s.Send(s, s.intake(), s.uncarriable())
+	onArtemis(t, func(s env) {
+		s.Send(s, s.Intake(), s.unsupported())
 		sidecar := s.start(quickly)
 		for crashes := 1; crashes <= 11; crashes++ {
 			s.awaitLeft(sidecar, crashes)
@@ -150,24 +150,24 @@ func TestCrashesWearNoMessageOut(t *testing.T) {
 		}
 		s.awaitLeft(sidecar, 12)
 		sidecar.Stop()
-		s.wantSame("left", s.uncarriable(), s.Receive(s, s.intake(), 1)[0], "__AMQ_CID", "_AMQ_ROUTING_TYPE")
+		s.wantSame("left", s.unsupported(), s.Receive(s, s.Intake(), 1)[0], "__AMQ_CID", "_AMQ_ROUTING_TYPE")
 	})
 }
 
 // On Classic, more than 16 intakes share one AMQP link.
 func TestManyQueuesWithOddNames(t *testing.T) {
-	onBothProducts(t, func(s site) {
+	onBothProducts(t, func(s env) {
 		var queues []string
 		for _, odd := range []string{"a b", "it's", `say "x"`, "a:b", `a\nb`, "größe注文", "50%20", "a/b", "a=b&c;d", "$(x)", "x' OR 'a'='a"} {
-			queues = append(queues, s.queue+"."+odd)
+			queues = append(queues, s.Queue+"."+odd)
 		}
 		for len(queues) < 18 {
-			queues = append(queues, fmt.Sprint(s.queue, ".plain", len(queues)))
+			queues = append(queues, fmt.Sprint(s.Queue, ".plain", len(queues)))
 		}
 		sidecar := s.start(quickly, queues...)
-		s.Send(s, s.on(queues[0]).intake(), s.uncarriable())
+		s.Send(s, s.on(queues[0]).Intake(), s.unsupported())
 		for _, queue := range queues {
-			s.Send(s, s.on(queue).intake(), rig.Text("for "+queue))
+			s.Send(s, s.on(queue).Intake(), rig.Text("for "+queue))
 		}
 		for _, queue := range queues {
 			if got := s.Receive(s, queue, 1)[0]; got.Text != "for "+queue || got.Property("OriginalQueue") != queue {

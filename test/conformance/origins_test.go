@@ -10,23 +10,23 @@ import (
 )
 
 func TestWhatNoRetryCanHelpIsDeadLettered(t *testing.T) {
-	everywhere(t, func(s site) {
+	everywhere(t, func(s env) {
 		s.start(quickly)
 		shortLived := order()
 		shortLived.TTL = 200 * time.Millisecond
-		expiry := time.UnixMilli(s.Send(s, s.queue, shortLived)[0].Expiration)
+		expiry := time.UnixMilli(s.Send(s, s.Queue, shortLived)[0].Expiration)
 		rig.Eventually(s, "the message to expire", func() bool { return time.Since(expiry) > 50*time.Millisecond })
 		// A consumer makes the broker look at the message.
 		consumer := s.failing(0)
 		s.wantSame("expired", order(), s.wantDead("expired"), append(deadHeaders, "__AMQ_CID")...)
 
 		for _, count := range []rig.Value{rig.Int(-1), rig.String("many"), rig.String(""), rig.Long(1 << 40), rig.Double(1.5)} {
-			s.Send(s, s.intake(), order().With("OriginalQueue", rig.String(s.queue)).With("RetryAttempt", count))
+			s.Send(s, s.Intake(), order().With("OriginalQueue", rig.String(s.Queue)).With("RetryAttempt", count))
 			s.wantDead("not-retryable")
 		}
 		if !s.artemis() {
 			// No client can make the store hold a duplicate, so this one is marked as Queue.duplicateFromStore does.
-			s.Send(s, s.intake(), order().With("dlqDeliveryFailureCause", rig.String("java.lang.Throwable: duplicate from store for queue://"+s.queue)))
+			s.Send(s, s.Intake(), order().With("dlqDeliveryFailureCause", rig.String("java.lang.Throwable: duplicate from store for queue://"+s.Queue)))
 			s.wantDead("not-retryable")
 		}
 		if consumer.Stop(); len(consumer.Deliveries()) > 0 {
@@ -36,7 +36,7 @@ func TestWhatNoRetryCanHelpIsDeadLettered(t *testing.T) {
 }
 
 func TestStaleHeadersDoNotMisrouteDelayOrDrop(t *testing.T) {
-	onBothProducts(t, func(s site) {
+	onBothProducts(t, func(s env) {
 		elsewhere, hour := rig.NewQueue(), rig.Long(time.Hour.Milliseconds())
 		stale := map[string]rig.Value{"AMQ_SCHEDULED_DELAY": hour, "CamelRedeliveryCounter": rig.Int(9)}
 		if s.artemis() {
@@ -48,13 +48,13 @@ func TestStaleHeadersDoNotMisrouteDelayOrDrop(t *testing.T) {
 		// A route has copied these from a message of another queue, which had one retry left.
 		message := rig.Message{Text: order().Text, Properties: stale}.With("OriginalQueue", rig.String(elsewhere)).
 			With("OriginalMessageId", rig.String("ID:other")).With("RetryAttempt", rig.Int(1))
-		consumer := s.Consume(s, rig.ConsumerOptions{Queue: s.queue, FailFirst: 2})
+		consumer := s.Consume(s, rig.ConsumerOptions{Queue: s.Queue, FailFirst: 2})
 		s.start(quickly, elsewhere)
-		s.Send(s, s.queue, message)
+		s.Send(s, s.Queue, message)
 
 		retry := consumer.AwaitProcessed(1)[0]
 		s.wantSame("retry", order(), *retry.Message, retryHeaders...)
-		if len(consumer.Deliveries()) != 3 || retry.OriginalID == "ID:other" || s.broker.Stats(s, elsewhere).Enqueued != 0 {
+		if len(consumer.Deliveries()) != 3 || retry.OriginalID == "ID:other" || s.Broker.Stats(s, elsewhere).Enqueued != 0 {
 			s.Errorf("deliveries: %+v", consumer.Deliveries())
 		}
 	})
@@ -62,11 +62,11 @@ func TestStaleHeadersDoNotMisrouteDelayOrDrop(t *testing.T) {
 
 // Camel copies every property of a message to those that it sends on, the broker's notes included.
 func TestWhatARouteCopiesFromARetryHarmsNoOtherMessage(t *testing.T) {
-	onBothProducts(t, func(s site) {
+	onBothProducts(t, func(s env) {
 		next := s.on(rig.NewQueue())
-		s.start(quickly, next.queue)
-		s.Send(s, s.intake(), bytesOf([]byte("two orders")))
-		copied := s.Receive(s, s.queue, 1)[0].Properties
+		s.start(quickly, next.Queue)
+		s.Send(s, s.Intake(), bytesOf([]byte("two orders")))
+		copied := s.Receive(s, s.Queue, 1)[0].Properties
 		for name := range copied {
 			if slices.Contains([]string{"content-length", "destination-type"}, name) {
 				// Camel respells these, and Artemis's client would refuse them.
@@ -75,7 +75,7 @@ func TestWhatARouteCopiesFromARetryHarmsNoOtherMessage(t *testing.T) {
 		}
 		delete(copied, "RetryAttempt")
 		consumer := next.failing(1)
-		s.Send(s, next.queue, rig.Message{Text: "first", Properties: copied}, rig.Message{Text: "second", Properties: copied})
+		s.Send(s, next.Queue, rig.Message{Text: "first", Properties: copied}, rig.Message{Text: "second", Properties: copied})
 
 		retries := consumer.AwaitProcessed(2)
 		texts := []string{retries[0].Message.Text, retries[1].Message.Text}
@@ -85,52 +85,52 @@ func TestWhatARouteCopiesFromARetryHarmsNoOtherMessage(t *testing.T) {
 	})
 }
 
-func (s site) startShared(intake string, queues ...string) *rig.Sidecar {
+func (s env) startShared(intake string, queues ...string) *rig.Sidecar {
 	s.Helper()
 	return rig.StartSidecar(s, s.config(quickly, queues, "shared_intake: "+intake+"\ndead_letter: DEAD."+s.name+".{queue}\n"))
 }
 
-// deadOf is the site of a queue's dead letters under startShared.
-func (s site) deadOf(queue string) site { return s.on(s.name + "." + queue) }
+// deadOf is the env of a queue's dead letters under startShared.
+func (s env) deadOf(queue string) env { return s.on(s.name + "." + queue) }
 
 func TestClassicsSharedIntake(t *testing.T) {
-	eachSite(t, []rig.Kind{rig.Classic6, rig.Classic5}, []string{"stomp"}, func(s site) {
+	onPairs(t, rig.PairsOver("stomp", rig.Classic6, rig.Classic5), func(s env) {
 		const intake = "ActiveMQ.DLQ"
 		sidecar := s.startShared(intake, ">")
 		// They are more than a browser is shown.
-		s.Send(s, intake, slices.Repeat([]rig.Message{s.uncarriable()}, 500)...)
+		s.Send(s, intake, slices.Repeat([]rig.Message{s.unsupported()}, 500)...)
 
-		topic := "topic://" + s.queue
-		subscriber := s.Consume(s, rig.ConsumerOptions{Queue: topic, Subscription: s.queue, FailFirst: rig.Always})
+		topic := "topic://" + s.Queue
+		subscriber := s.Consume(s, rig.ConsumerOptions{Queue: topic, Subscription: s.Queue, FailFirst: rig.Always})
 		s.Send(s, topic, order())
 		s.deadOf("unknown").wantDead("no-origin")
 
-		dead := s.on(s.deadOf(s.queue).dead())
+		dead := s.on(s.deadOf(s.Queue).Dead())
 		reader := dead.failing(rig.Always)
-		s.Send(s, dead.queue, order())
+		s.Send(s, dead.Queue, order())
 		s.deadOf("unknown").wantDead("no-origin")
 
 		// A frame shows this property in place of the broker's own header.
-		misleading := s.on(blocking + s.queue) // its failures go to the shared intake
+		misleading := s.on(blocking + s.Queue) // its failures go to the shared intake
 		consumer := misleading.failing(1)
-		s.Send(s, misleading.queue, order().With("original-destination", rig.String("/queue/"+s.queue)), order())
+		s.Send(s, misleading.Queue, order().With("original-destination", rig.String("/queue/"+s.Queue)), order())
 		s.deadOf("unknown").wantDead("no-origin")
 		s.wantSame("its honest neighbour", order(), *consumer.AwaitProcessed(1)[0].Message, retryHeaders...)
 
 		s.awaitLeft(sidecar, 1)
 		sidecar.Stop()
-		if len(subscriber.Deliveries()) != 1 || len(reader.Deliveries()) != 1 || s.broker.Stats(s, s.queue).Enqueued != 0 {
+		if len(subscriber.Deliveries()) != 1 || len(reader.Deliveries()) != 1 || s.Broker.Stats(s, s.Queue).Enqueued != 0 {
 			s.Error("a topic's message, a dead letter or another queue's failure was retried")
 		}
 		// A NACK would have destroyed it.
-		s.wantSame("left", s.uncarriable(), s.Receive(s, intake, 1)[0])
+		s.wantSame("left", s.unsupported(), s.Receive(s, intake, 1)[0])
 	})
 }
 
 func TestArtemissSharedIntake(t *testing.T) {
-	onArtemis(t, func(s site) {
-		family, intake := shared+s.protocol, "RETRY.all."+s.protocol
-		news, mail, archive := family+".news", s.protocol+"-mail", s.protocol+"-archive"
+	onArtemis(t, func(s env) {
+		family, intake := shared+s.Protocol, "RETRY.all."+s.Protocol
+		news, mail, archive := family+".news", s.Protocol+"-mail", s.Protocol+"-archive"
 		s.startShared(intake, family+".orders.>", news+"::"+mail)
 
 		for _, queue := range []string{family + ".orders.eu", family + ".orders.us.east"} {
@@ -148,11 +148,11 @@ func TestArtemissSharedIntake(t *testing.T) {
 		s.Send(s, "topic://"+news, order())
 		s.wantSame(mail, order(), *mailer.AwaitProcessed(1)[0].Message, retryHeaders...)
 		s.deadOf(archive).wantDead("no-policy")
-		if archiver.Stop(); len(archiver.Deliveries()) != 1 || s.broker.Count(s, archive) != 0 {
+		if archiver.Stop(); len(archiver.Deliveries()) != 1 || s.Broker.Count(s, archive) != 0 {
 			s.Errorf("the other subscription got %d deliveries", len(archiver.Deliveries()))
 		}
 
-		for _, origin := range []string{s.deadOf(mail).dead(), intake, family + ".orders.*"} {
+		for _, origin := range []string{s.deadOf(mail).Dead(), intake, family + ".orders.*"} {
 			s.Send(s, intake, order().With("_AMQ_ORIG_ADDRESS", rig.String(origin)))
 			s.deadOf("unknown").wantDead("no-origin")
 		}
@@ -160,12 +160,12 @@ func TestArtemissSharedIntake(t *testing.T) {
 }
 
 func TestRequeueTakesNoMessageOnItsOwnWordForItsOrigin(t *testing.T) {
-	eachSite(t, []rig.Kind{rig.Classic6}, []string{"stomp"}, func(s site) {
+	onPairs(t, rig.PairsOver("stomp", rig.Classic6), func(s env) {
 		source := rig.NewQueue()
 		s.failing(0).Stop()
-		s.Send(s, source, order().With("original-destination", rig.String("/queue/"+s.queue)).With("OriginalQueue", rig.String(s.queue)))
-		result := rig.RunCLI(s, "requeue", s.queue, "--from-queue", source, "--yes", "-c", rig.WriteConfig(s, s.config(quickly, []string{s.queue}, "")))
-		if s.broker.Count(s, source) != 1 || s.broker.Stats(s, s.queue).Enqueued != 0 || !strings.Contains(result.Stdout, "Moved  0 messages") {
+		s.Send(s, source, order().With("original-destination", rig.String("/queue/"+s.Queue)).With("OriginalQueue", rig.String(s.Queue)))
+		result := rig.RunCLI(s, "requeue", s.Queue, "--from-queue", source, "--yes", "-c", rig.WriteConfig(s, s.config(quickly, []string{s.Queue}, "")))
+		if s.Broker.Count(s, source) != 1 || s.Broker.Stats(s, s.Queue).Enqueued != 0 || !strings.Contains(result.Stdout, "Moved  0 messages") {
 			s.Error(result)
 		}
 	})

@@ -19,9 +19,9 @@ import (
 func unchanged(data []byte) []byte { return data }
 
 // rewriting returns the URL of a proxy that edits what it reads, on the way to an AMQP URL and back.
-func (s site) rewriting(url string, there, back func([]byte) []byte) string {
+func (s env) rewriting(url string, there, back func([]byte) []byte) string {
 	listener, err := net.Listen("tcp", rig.Loopback(rig.FreePort(s)))
-	s.must(err)
+	s.Must(err)
 	s.Cleanup(func() { _ = listener.Close() })
 	relay := func(from, to net.Conn, edit func([]byte) []byte) {
 		defer to.Close()
@@ -57,18 +57,18 @@ func TestARetryThatIsNotAcceptedIsSentAgain(t *testing.T) {
 	accepted := outcome(0x24)
 	for name, descriptor := range map[string]byte{"rejected": 0x25, "released": 0x26, "modified": 0x27} {
 		t.Run(name, func(t *testing.T) {
-			eachSite(t, []rig.Kind{rig.Classic6}, []string{"amqp"}, func(s site) {
+			onPairs(t, rig.PairsOver("amqp", rig.Classic6), func(s env) {
 				var armed atomic.Bool
-				url := s.rewriting(s.broker.AMQPURL, unchanged, func(data []byte) []byte {
+				url := s.rewriting(s.Broker.AMQPURL, unchanged, func(data []byte) []byte {
 					if bytes.HasSuffix(data, accepted) && armed.Swap(false) {
 						return append(bytes.TrimSuffix(data, accepted), outcome(descriptor)...)
 					}
 					return data
 				})
-				sidecar := rig.StartSidecar(s, strings.Replace(s.config(quickly, []string{s.queue}, ""), s.broker.AMQPURL, url, 1))
+				sidecar := rig.StartSidecar(s, strings.Replace(s.config(quickly, []string{s.Queue}, ""), s.Broker.AMQPURL, url, 1))
 				armed.Store(true)
-				s.Send(s, s.intake(), order())
-				for _, retry := range s.Receive(s, s.queue, 2) {
+				s.Send(s, s.Intake(), order())
+				for _, retry := range s.Receive(s, s.Queue, 2) {
 					s.wantSame("retry", order(), retry, retryHeaders...)
 				}
 				sidecar.WaitForLog("not accepted")
@@ -78,31 +78,31 @@ func TestARetryThatIsNotAcceptedIsSentAgain(t *testing.T) {
 }
 
 func TestASendThatArtemisRejectsIsNoSuccess(t *testing.T) {
-	eachSite(t, []rig.Kind{rig.Artemis}, []string{"amqp"}, func(s site) {
+	onPairs(t, rig.PairsOver("amqp", rig.Artemis), func(s env) {
 		client := broker.NewClient(broker.Options{
 			Driver: amqp.NewDriver(), Username: admin.Name, Password: admin.Password,
-			Endpoints: []broker.Endpoint{{Address: strings.TrimPrefix(s.broker.AMQPURL, "amqp://")}},
+			Endpoints: []broker.Endpoint{{Address: strings.TrimPrefix(s.Broker.AMQPURL, "amqp://")}},
 		})
 		defer client.Close()
-		queue, message := refusing+s.queue, &broker.Message{Body: broker.Body{Kind: broker.BytesBody, Data: noise(queueLimit / 10)}}
+		queue, message := refusing+s.Queue, &broker.Message{Body: broker.Body{Kind: broker.BytesBody, Data: noise(queueLimit / 10)}}
 		stored, rejected := 0, 0
 		for _, err := range client.Send(s.Context(), queue, slices.Repeat([]*broker.Message{message}, 30)) {
 			if refused, is := errors.AsType[*broker.RefusedError](err); is && strings.Contains(refused.Reason, "resource-limit-exceeded") {
 				rejected++
-			} else if s.must(err); err == nil {
+			} else if s.Must(err); err == nil {
 				stored++
 			}
 		}
 		if stored == 0 || rejected == 0 {
 			s.Errorf("%d were stored and %d rejected", stored, rejected)
 		}
-		s.broker.AwaitCount(s, queue, stored)
+		s.Broker.AwaitCount(s, queue, stored)
 	})
 }
 
 // go-amqp can neither write nor read a decimal, so a proxy shows it to the test as a ulong of the same bytes.
 func TestADecimalComesBack(t *testing.T) {
-	eachSite(t, rig.Kinds, []string{"amqp"}, func(s site) {
+	onPairs(t, rig.PairsOver("amqp", rig.Kinds...), func(s env) {
 		const digits, amount = "\x31\x80\x00\x00\x00\x00\x04\xe2", uint64(0x31800000000004e2)
 		retype := func(from, to string) func([]byte) []byte {
 			return func(data []byte) []byte { return bytes.ReplaceAll(data, []byte(from+digits), []byte(to+digits)) }
@@ -112,9 +112,9 @@ func TestADecimalComesBack(t *testing.T) {
 			decimals.Add(int32(bytes.Count(data, []byte("\x84"+digits))))
 			return retype("\x84", "\x80")(data)
 		})
-		s.sendAMQP(url, s.intake(), goamqp.Message{Value: amount})
+		s.sendAMQP(url, s.Intake(), goamqp.Message{Value: amount})
 		s.start(quickly)
-		if got := s.receiveAMQP(url, s.queue); got.Value != amount || decimals.Load() != 1 {
+		if got := s.receiveAMQP(url, s.Queue); got.Value != amount || decimals.Load() != 1 {
 			s.Errorf("got %#v, and %d decimals", got.Value, decimals.Load())
 		}
 	})

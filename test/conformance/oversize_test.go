@@ -26,16 +26,12 @@ var limitedClassic = sync.OnceValue(func() *rig.Broker {
 			<policyEntry queue="RETRY.`+cached+`>"/></policyEntries>`))
 })
 
-func onLimitedClassic(t *testing.T, test func(site)) {
+func onLimitedClassic(t *testing.T, test func(env)) {
 	rig.RequireServers(t)
 	t.Parallel()
-	for _, protocol := range rig.Protocols {
-		t.Run(protocol, func(t *testing.T) {
-			t.Parallel()
-			broker, queue := limitedClassic(), rig.NewQueue()
-			test(site{t, broker.Judge(), broker, protocol, queue, queue, admin})
-		})
-	}
+	rig.EachProtocol(t, rig.Classic6, func(t *testing.T, protocol string) {
+		test(newEnv(t, protocol, limitedClassic()))
+	})
 }
 
 // oversize passes the limit only once it is inflated.
@@ -44,10 +40,10 @@ func oversize() rig.Message {
 }
 
 func TestAMessageOverTheFrameSizeIsKeptAndReported(t *testing.T) {
-	onLimitedClassic(t, func(s site) {
-		s.Send(s, s.intake(), oversize(), order())
+	onLimitedClassic(t, func(s env) {
+		s.Send(s, s.Intake(), oversize(), order())
 		sidecar := s.start(quickly)
-		s.wantSame("behind it", order(), s.Receive(s, s.queue, 1)[0], retryHeaders...)
+		s.wantSame("behind it", order(), s.Receive(s, s.Queue, 1)[0], retryHeaders...)
 		rig.Eventually(s, "the first to be kept in Redis", func() bool {
 			kept := s.status(sidecar).Queues[0].Unreadable
 			return kept != nil && *kept == 1
@@ -59,70 +55,70 @@ func TestAMessageOverTheFrameSizeIsKeptAndReported(t *testing.T) {
 		// The limit is known by now.
 		larger := oversize()
 		larger.Text += strings.Repeat("y", 1000)
-		s.Send(s, s.intake(), larger)
+		s.Send(s, s.Intake(), larger)
 		if reason := s.awaitLeft(sidecar, 1)[0]; !strings.Contains(reason, "wireFormat.maxFrameSize") {
 			s.Errorf("left because %s", reason)
 		}
 		s.wantFlowing()
 		sidecar.Stop()
-		s.wantSame("left", larger, s.Receive(s, s.intake(), 1)[0])
+		s.wantSame("left", larger, s.Receive(s, s.Intake(), 1)[0])
 	})
 }
 
 func TestRequeueNamesTheFrameSizeAndLosesNothing(t *testing.T) {
-	onLimitedClassic(t, func(s site) {
-		s.Send(s, s.dead(), oversize(), order(), order())
+	onLimitedClassic(t, func(s env) {
+		s.Send(s, s.Dead(), oversize(), order(), order())
 		sidecar := s.start(quickly)
-		result := rig.RunCLI(s, "requeue", s.queue, "--from", "dead", "--yes", "-c", sidecar.ConfigPath)
+		result := rig.RunCLI(s, "requeue", s.Queue, "--from", "dead", "--yes", "-c", sidecar.ConfigPath)
 		if result.Exit != 1 || !strings.Contains(result.Stdout+result.Stderr, "wireFormat.maxFrameSize") {
 			s.Errorf("requeue: %v", result)
 		}
-		s.broker.AwaitCount(s, s.dead(), 1)
-		s.broker.AwaitCount(s, s.queue, 2)
-		s.wantSame("kept", oversize(), s.Browse(s, s.dead())[0])
+		s.Broker.AwaitCount(s, s.Dead(), 1)
+		s.Broker.AwaitCount(s, s.Queue, 2)
+		s.wantSame("kept", oversize(), s.Browse(s, s.Dead())[0])
 	})
 }
 
 func TestArtemisHasNoFrameSizeToPass(t *testing.T) {
-	onArtemis(t, func(s site) {
+	onArtemis(t, func(s env) {
 		large := rig.Text(oversize().Text)
-		s.Send(s, s.intake(), large)
+		s.Send(s, s.Intake(), large)
 		s.start(quickly)
-		if got := s.Receive(s, s.queue, 1)[0]; got.Text != large.Text {
+		if got := s.Receive(s, s.Queue, 1)[0]; got.Text != large.Text {
 			s.Errorf("got %d bytes of %d", len(got.Text), len(large.Text))
 		}
 	})
 }
 
-// heavy is a message of about size bytes that the site's sidecar must leave.
-func (s site) heavy(size int) rig.Message {
-	return s.uncarriable().With("padding", rig.String(strings.Repeat("x", size)))
+// heavy is a message of about size bytes that the env's sidecar must leave.
+func (s env) heavy(size int) rig.Message {
+	return s.unsupported().With("padding", rig.String(strings.Repeat("x", size)))
 }
 
 func TestThousandsOfLeftMessagesStallNoClassicIntake(t *testing.T) {
-	onLimitedClassic(t, func(s site) {
+	onLimitedClassic(t, func(s env) {
 		const obstacles = 5000
-		other := s.on(cached + s.queue)
-		for _, at := range []site{s, other} {
-			s.Send(s, at.intake(), slices.Repeat([]rig.Message{s.uncarriable()}, obstacles)...)
-			s.Send(s, at.intake(), slices.Repeat([]rig.Message{s.heavy(200 << 10)}, 20)...)
-			s.Send(s, at.intake(), order())
+		other := s.on(cached + s.Queue)
+		for _, at := range []env{s, other} {
+			s.Send(s, at.Intake(), slices.Repeat([]rig.Message{s.unsupported()}, obstacles)...)
+			s.Send(s, at.Intake(), slices.Repeat([]rig.Message{s.heavy(200 << 10)}, 20)...)
+			s.Send(s, at.Intake(), order())
 		}
-		s.start(quickly, other.queue)
-		for _, at := range []site{s, other} {
-			s.wantSame("behind them", order(), s.Receive(s, at.queue, 1)[0], retryHeaders...)
+		s.start(quickly, other.Queue)
+		for _, at := range []env{s, other} {
+			s.wantSame("behind them", order(), s.Receive(s, at.Queue, 1)[0], retryHeaders...)
 			at.wantFlowing()
-			s.broker.AwaitCount(s, at.intake(), obstacles+20)
+			s.Broker.AwaitCount(s, at.Intake(), obstacles+20)
 		}
 	})
 }
 
 // Classic keeps what it has delivered in memory, and loads no more once that is 70% full.
 func TestLeftMessagesThatFillClassicsMemoryAreReported(t *testing.T) {
-	onLimitedClassic(t, func(s site) {
-		s = s.on(cramped + s.queue)
+	onLimitedClassic(t, func(s env) {
+		s = s.on(cramped + s.Queue)
 		for range 2 {
-			s.Send(s, s.intake(), slices.Repeat([]rig.Message{s.heavy(9000)}, 300)...)
+			s.Send(s, s.Intake(), slices.Repeat([]rig.Message{s.heavy(9000)}, 300)...)
 		}
 		sidecar := s.start(quickly)
 		rig.Eventually(s, "status to warn of the stall", func() bool {

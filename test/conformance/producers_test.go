@@ -13,35 +13,35 @@ import (
 	"redeliver/test/rig"
 )
 
-func (s site) amqpSession(url string) *goamqp.Session {
+func (s env) amqpSession(url string) *goamqp.Session {
 	s.Helper()
 	conn, err := goamqp.Dial(s.Context(), url, &goamqp.ConnOptions{SASLType: goamqp.SASLTypePlain(admin.Name, admin.Password)})
-	s.must(err)
+	s.Must(err)
 	s.Cleanup(func() { _ = conn.Close() })
 	session, err := conn.NewSession(s.Context(), nil)
-	s.must(err)
+	s.Must(err)
 	return session
 }
 
 // sendAMQP sends a durable message with another library's AMQP codec.
-func (s site) sendAMQP(url, queue string, message goamqp.Message) {
+func (s env) sendAMQP(url, queue string, message goamqp.Message) {
 	s.Helper()
 	sender, err := s.amqpSession(url).NewSender(s.Context(), queue, &goamqp.SenderOptions{TargetCapabilities: []string{"queue"}})
-	s.must(err)
+	s.Must(err)
 	message.Header = &goamqp.MessageHeader{Durable: true, Priority: 4}
-	s.must(sender.Send(s.Context(), &message, nil))
+	s.Must(sender.Send(s.Context(), &message, nil))
 }
 
 // sendSTOMP sends a persistent message. Headers are lines as they go on the wire.
-func (s site) sendSTOMP(queue, body string, headers ...string) {
+func (s env) sendSTOMP(queue, body string, headers ...string) {
 	s.Helper()
-	conn, err := net.DialTimeout("tcp", strings.TrimPrefix(s.broker.STOMPURL, "stomp://"), rig.Patience)
-	s.must(err)
+	conn, err := net.DialTimeout("tcp", strings.TrimPrefix(s.Broker.STOMPURL, "stomp://"), rig.Patience)
+	s.Must(err)
 	defer conn.Close()
 	answers := bufio.NewReader(conn)
 	exchange := func(frame, want string) {
 		_, err := fmt.Fprint(conn, frame, "\x00")
-		s.must(err)
+		s.Must(err)
 		if answer, err := answers.ReadString(0); !strings.HasPrefix(strings.TrimSpace(answer), want) {
 			s.Fatalf("got %q, %v; want %s", answer, err, want)
 		}
@@ -56,16 +56,16 @@ func (s site) sendSTOMP(queue, body string, headers ...string) {
 }
 
 // untransformedURL is a connector that keeps an AMQP message as it is. Classic's jms transformer keeps only JMS's types.
-func (s site) untransformedURL() string { return cmp.Or(s.broker.NativeURL, s.broker.AMQPURL) }
+func (s env) untransformedURL() string { return cmp.Or(s.Broker.NativeURL, s.Broker.AMQPURL) }
 
 // receiveAMQP waits for a message, and does not acknowledge it.
-func (s site) receiveAMQP(url, queue string) *goamqp.Message {
+func (s env) receiveAMQP(url, queue string) *goamqp.Message {
 	s.Helper()
 	ctx, cancel := context.WithTimeout(s.Context(), rig.Patience)
 	defer cancel()
 	receiver, err := s.amqpSession(url).NewReceiver(ctx, queue, &goamqp.ReceiverOptions{SourceCapabilities: []string{"queue"}})
-	s.must(err)
+	s.Must(err)
 	message, err := receiver.Receive(ctx, nil)
-	s.must(err)
+	s.Must(err)
 	return message
 }

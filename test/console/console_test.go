@@ -24,9 +24,9 @@ const (
 )
 
 func TestOperatorFindsADeadLetterAndRequeuesIt(t *testing.T) {
-	s := newSite(t)
-	judge := s.broker.Judge()
-	sidecar := rig.StartSidecar(t, s.config("console_token: "+token+"\n"+shop))
+	s := newEnv(t)
+	judge := s.Judge
+	sidecar := rig.StartSidecar(t, s.managedConfig("console_token: "+token+"\n"+shop))
 	b := startBrowser(t)
 	b.open(sidecar.URL)
 	b.see("sign-in", "Sign in")
@@ -38,7 +38,7 @@ func TestOperatorFindsADeadLetterAndRequeuesIt(t *testing.T) {
 	consumer := judge.Consume(t, rig.ConsumerOptions{Queue: "orders", Kind: rig.CamelDeadLetter, Down: true, Cause: "card declined"})
 	order := rig.Text(`{"order": 4711, "customer": "C-208", "total": "129.90", "currency": "EUR"}`).With("orderId", rig.Int(4711))
 	judge.Send(t, "orders", order.With("OriginalQueue", rig.String("orders")).With("RetryAttempt", rig.Int(12)))
-	s.broker.AwaitCount(t, "DEAD.orders", 1)
+	s.Broker.AwaitCount(t, "DEAD.orders", 1)
 	consumer.SetDown(false)
 	var others []rig.Message
 	for id := 5000; id < 5012; id++ {
@@ -48,7 +48,7 @@ func TestOperatorFindsADeadLetterAndRequeuesIt(t *testing.T) {
 	for queue, count := range map[string]int{"orders": 240, "payments": 160, "mail.receipts": 310} {
 		s.fail(t, queue, count)
 		awaitText(t, sidecar, "/metrics", sample("waiting_messages", queue, count))
-		s.broker.AwaitCount(t, "RETRY."+queue, 0)
+		s.Broker.AwaitCount(t, "RETRY."+queue, 0)
 	}
 
 	b.open(sidecar.URL + "/queues/payments")
@@ -98,7 +98,7 @@ func TestOperatorFindsADeadLetterAndRequeuesIt(t *testing.T) {
 	b.see("message", order.Text, "card declined", "after 12 retries")
 	b.click("Requeue this message")
 	b.see("plan", "1 message", "Nothing has moved yet")
-	if count := s.broker.Count(t, "DEAD.orders"); count != 14 {
+	if count := s.Broker.Count(t, "DEAD.orders"); count != 14 {
 		t.Fatalf("planning left %d dead letters", count)
 	}
 	b.click("Requeue")
@@ -108,16 +108,17 @@ func TestOperatorFindsADeadLetterAndRequeuesIt(t *testing.T) {
 	if differences := rig.Diff(order, *consumer.AwaitProcessed(1)[0].Message, added...); len(differences) > 0 {
 		t.Errorf("the consumer got another message: %q", differences)
 	}
-	s.broker.AwaitCount(t, "DEAD.orders", 13)
+	s.Broker.AwaitCount(t, "DEAD.orders", 13)
 
 	b.click("Sign out")
 	b.see("sign-in", "Sign in")
 }
 
 func TestPagesSayWhatIsWrong(t *testing.T) {
-	s, queue := newSite(t), rig.NewQueue()
-	link, management := rig.StartLink(t, s.broker.AMQPURL), rig.StartLink(t, s.broker.JolokiaURL)
-	sidecar := rig.StartSidecar(t, managed(link.URL, management.URL, s.redis.URL(), "queues:\n  "+queue+": {}"))
+	s := newEnv(t)
+	queue := s.Queue
+	link, management := rig.StartLink(t, s.Broker.AMQPURL), rig.StartLink(t, s.Broker.JolokiaURL)
+	sidecar := rig.StartSidecar(t, managed(link.URL, management.URL, s.Redis.URL(), "queues:\n  "+queue+": {}"))
 	b := startBrowser(t)
 
 	other := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
@@ -132,7 +133,7 @@ func TestPagesSayWhatIsWrong(t *testing.T) {
 	b.click("Continue")
 	b.see("queue-empty", "no retries", "Pause retries")
 
-	s.broker.Judge().SendNumbered(t, queue, rig.Numbered{Count: 3})
+	s.Judge.SendNumbered(t, queue, rig.Numbered{Count: 3})
 	b.click("Requeue backlog")
 	b.see("plan-backlog", "3 messages")
 	link.Silence()
@@ -141,10 +142,10 @@ func TestPagesSayWhatIsWrong(t *testing.T) {
 	ask(t, "POST", b.evaluate("location.href")+"/stop", "").expect(t, http.StatusSeeOther)
 	link.Cut()
 	b.see("result-stopped", "not complete", "Nothing is lost")
-	s.broker.AwaitCount(t, queue, 3)
+	s.Broker.AwaitCount(t, queue, 3)
 
 	management.Cut()
-	s.redis.Kill()
+	s.Redis.Kill()
 	b.click("Dead letters")
 	b.see("error", "The dead letters cannot be read")
 	b.open(sidecar.URL)
@@ -160,10 +161,11 @@ func plan(t *testing.T, sidecar *rig.Sidecar, path string) string {
 }
 
 func TestRequeueOfAGroupTakesNoNeighbourAndRunsOnce(t *testing.T) {
-	s, queue := newSite(t), rig.NewQueue()
-	sidecar := rig.StartSidecar(t, rig.Config(s.broker.AMQPURL, s.redis.URL(), "queues:\n  "+queue+": {}"))
+	s := newEnv(t)
+	queue := s.Queue
+	sidecar := rig.StartSidecar(t, s.Config("queues:\n  "+queue+": {}"))
 	for _, cause := range []string{"timeout", "timeout in billing", "", "order 10001 is locked", "order 10002 is locked", "stock is locked"} {
-		s.broker.Judge().Send(t, "DEAD."+queue, deadLetter(queue, "exhausted", cause, "<"+cause+">"))
+		s.Judge.Send(t, "DEAD."+queue, deadLetter(queue, "exhausted", cause, "<"+cause+">"))
 	}
 	left := 6
 	for _, group := range [][]string{{"", "<>"}, {"timeout", "<timeout>"}, {"order # is locked", "<order 10001 is locked>", "<order 10002 is locked>"}, {"stock is locked", "<stock is locked>"}} {
@@ -174,10 +176,10 @@ func TestRequeueOfAGroupTakesNoNeighbourAndRunsOnce(t *testing.T) {
 		}
 		awaitText(t, sidecar, page, "Requeued")
 		var got []string
-		for _, message := range s.broker.Judge().Receive(t, queue, len(group)-1) {
+		for _, message := range s.Judge.Receive(t, queue, len(group)-1) {
 			got = append(got, message.Text)
 		}
-		if left -= len(got); !slices.Equal(got, group[1:]) || s.broker.Count(t, "DEAD."+queue) != left || s.broker.Count(t, queue) != 0 {
+		if left -= len(got); !slices.Equal(got, group[1:]) || s.Broker.Count(t, "DEAD."+queue) != left || s.Broker.Count(t, queue) != 0 {
 			t.Fatalf("group %q moved %q, or more", group[0], got)
 		}
 		ask(t, "POST", sidecar.URL+request, "").expect(t, http.StatusNotFound, "No longer there")
@@ -188,15 +190,16 @@ func TestRequeueOfAGroupTakesNoNeighbourAndRunsOnce(t *testing.T) {
 }
 
 func TestBacklogRequeueMakesRetriesDue(t *testing.T) {
-	s, queue := newSite(t), rig.NewQueue()
-	sidecar := rig.StartSidecar(t, rig.Config(s.broker.AMQPURL, s.redis.URL(), "queues:\n  "+queue+": {delays: [30m]}"))
+	s := newEnv(t)
+	queue := s.Queue
+	sidecar := rig.StartSidecar(t, s.Config("queues:\n  "+queue+": {delays: [30m]}"))
 	s.fail(t, queue, 2)
-	s.broker.Judge().SendNumbered(t, queue, rig.Numbered{Count: 3})
+	s.Judge.SendNumbered(t, queue, rig.Numbered{Count: 3})
 	awaitText(t, sidecar, "/metrics", sample("waiting_messages", queue, 2))
 
 	page := plan(t, sidecar, "/queues/"+queue+"/requeue")
 	awaitText(t, sidecar, page, "3 messages", "2 in Redis")
 	ask(t, "POST", sidecar.URL+page+"/start", "")
 	awaitText(t, sidecar, page, "Requeued", "2 made due")
-	s.broker.AwaitCount(t, queue, 5)
+	s.Broker.AwaitCount(t, queue, 5)
 }

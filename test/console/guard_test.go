@@ -52,8 +52,9 @@ func startOnAllAddresses(t *testing.T, yaml string) *rig.Sidecar {
 }
 
 func TestOnLoopbackOnlyItsOwnPagesGetThrough(t *testing.T) {
-	s, queue := newSite(t), rig.NewQueue()
-	sidecar := rig.StartSidecar(t, s.config("queues:\n  "+queue+": {}"))
+	s := newEnv(t)
+	queue := s.Queue
+	sidecar := rig.StartSidecar(t, s.managedConfig("queues:\n  "+queue+": {}"))
 	for _, host := range []string{"localhost:9750", "LOCALHOST", "[::1]:9750", "127.0.0.1"} {
 		ask(t, "GET", sidecar.URL, "", "Host", host).expect(t, http.StatusOK, queue)
 	}
@@ -84,9 +85,10 @@ func TestOnLoopbackOnlyItsOwnPagesGetThrough(t *testing.T) {
 }
 
 func TestBeyondLoopbackTheConsoleIsOffWithoutAGoodToken(t *testing.T) {
-	s, queue := newSite(t), rig.NewQueue()
+	s := newEnv(t)
+	queue := s.Queue
 	for _, setting := range []string{"", "console_token: short\n"} {
-		sidecar := startOnAllAddresses(t, s.config(setting+"queues:\n  "+queue+": {}"))
+		sidecar := startOnAllAddresses(t, s.managedConfig(setting+"queues:\n  "+queue+": {}"))
 		expectAllRefused(t, sidecar, queue, http.StatusForbidden, "The console is off")
 		ask(t, "POST", sidecar.URL+"/sign-in", "token=").expect(t, http.StatusForbidden)
 		expectOpenForProbes(t, sidecar)
@@ -95,8 +97,9 @@ func TestBeyondLoopbackTheConsoleIsOffWithoutAGoodToken(t *testing.T) {
 }
 
 func TestTokenOpensTheConsoleUnderOneName(t *testing.T) {
-	s, queue := newSite(t), rig.NewQueue()
-	sidecar := startOnAllAddresses(t, s.config("console_token: "+token+"\nqueues:\n  "+queue+": {}"))
+	s := newEnv(t)
+	queue := s.Queue
+	sidecar := startOnAllAddresses(t, s.managedConfig("console_token: "+token+"\nqueues:\n  "+queue+": {}"))
 	expectAllRefused(t, sidecar, queue, http.StatusUnauthorized, "Sign in")
 	expectOpenForProbes(t, sidecar)
 	for _, wrong := range []string{"", token[1:], token + "x"} {
@@ -145,9 +148,9 @@ func TestReadinessNamesWhatFailsButNotWhy(t *testing.T) {
 
 // Redis quotes the arguments of a command that it does not know.
 func TestPasswordThatAServerQuotesIsNotServed(t *testing.T) {
-	s := newSite(t)
+	s := newEnv(t)
 	redis := rig.StartRedis(t, rig.RedisSettings(`rename-command HELLO ""`, `rename-command AUTH ""`))
-	sidecar := rig.LaunchSidecar(t, rig.Config(s.broker.AMQPURL, "redis://:hunter2@"+redis.Address(), "queues:\n  "+rig.NewQueue()+": {}"))
+	sidecar := rig.LaunchSidecar(t, rig.Config(s.Broker.AMQPURL, "redis://:hunter2@"+redis.Address(), "queues:\n  "+rig.NewQueue()+": {}"))
 	for path, text := range map[string]string{"/readyz": "reaching Redis", "/": "unknown command", "/metrics": "redeliver_figures_complete 0"} {
 		if strings.Contains(awaitText(t, sidecar, path, text), "hunter2") {
 			t.Errorf("%s shows the password", path)

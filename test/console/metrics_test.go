@@ -26,11 +26,12 @@ func expectAbsent(t *testing.T, scrape string, names ...string) {
 }
 
 func TestGaugesAreTrueOrAbsent(t *testing.T) {
-	s, queue := newSite(t), rig.NewQueue()
-	management, redis := rig.StartLink(t, s.broker.JolokiaURL), rig.StartLink(t, s.redis.URL())
-	sidecar := rig.StartSidecar(t, managed(s.broker.AMQPURL, management.URL, redis.URL, "queues:\n  "+queue+": {delays: [30m]}"))
+	s := newEnv(t)
+	queue := s.Queue
+	management, redis := rig.StartLink(t, s.Broker.JolokiaURL), rig.StartLink(t, s.Redis.URL())
+	sidecar := rig.StartSidecar(t, managed(s.Broker.AMQPURL, management.URL, redis.URL, "queues:\n  "+queue+": {delays: [30m]}"))
 	s.fail(t, queue, 3)
-	s.broker.Judge().Send(t, "DEAD."+queue, rig.Text("a"), rig.Text("b"))
+	s.Judge.Send(t, "DEAD."+queue, rig.Text("a"), rig.Text("b"))
 	ask(t, "POST", sidecar.URL+"/queues/"+queue+"/pause", "").expect(t, http.StatusSeeOther)
 	waiting, dead := sample("waiting_messages", queue, 3), sample("dead_letter_messages", queue, 2)
 	scrape := awaitText(t, sidecar, "/metrics", waiting, dead, sample("failures_total", queue, 3), sample("paused", queue, 1),
@@ -49,14 +50,14 @@ func TestGaugesAreTrueOrAbsent(t *testing.T) {
 }
 
 func TestThousandQueuesShareBoundedLabels(t *testing.T) {
-	s, prefix := newSite(t), rig.NewQueue()
-	waiting := stored.Schedule(t, s.redis)
+	s, prefix := newEnv(t), rig.NewQueue()
+	waiting := stored.Schedule(t, s.Redis)
 	entries := make([]schedule.Entry, 1000)
 	for i := range entries {
 		entries[i] = schedule.Entry{Queue: fmt.Sprint(prefix, ".q", i), Delay: time.Hour, Record: schedule.Record{Attempt: 1, FirstFailure: time.Now(), Message: []byte("x")}}
 	}
 	must(t, waiting.Store(t.Context(), entries))
-	sidecar := rig.StartSidecar(t, rig.Config(s.broker.AMQPURL, s.redis.URL(), fmt.Sprintf("queues:\n  %s.*: {delays: [1h], outage: false}", prefix)))
+	sidecar := rig.StartSidecar(t, s.Config(fmt.Sprintf("queues:\n  %s.*: {delays: [1h], outage: false}", prefix)))
 
 	scrape := awaitText(t, sidecar, "/metrics", sample("waiting_messages", "*", 500))
 	if labels := strings.Count(scrape, "\nredeliver_waiting_messages{"); labels != 501 {

@@ -64,8 +64,9 @@ func TestAlertRules(t *testing.T) {
 }
 
 func TestDashboardAndRulesFitARealSidecar(t *testing.T) {
-	s, queue := newSite(t), rig.NewQueue()
-	sidecar := rig.StartSidecar(t, s.config("queues:\n  "+queue+": {delays: [50ms], max_retries: 1}"))
+	s := newEnv(t)
+	queue := s.Queue
+	sidecar := rig.StartSidecar(t, s.managedConfig("queues:\n  "+queue+": {delays: [50ms], max_retries: 1}"))
 	address, dir := rig.Loopback(rig.FreePort(t)), t.TempDir()
 	must(t, os.WriteFile(filepath.Join(dir, "prometheus.yml"), fmt.Appendf(nil,
 		"scrape_configs: [{job_name: redeliver, scrape_interval: 1s, static_configs: [{targets: [%q]}]}]", strings.TrimPrefix(sidecar.URL, "http://")), 0o600))
@@ -80,11 +81,11 @@ func TestDashboardAndRulesFitARealSidecar(t *testing.T) {
 		must(t, json.Unmarshal([]byte(ask(t, "POST", "http://"+address+"/api/v1/query", url.Values{"query": {query}}.Encode()).expect(t, 200).body), &reply))
 		return len(reply.Data.Result) > 0 && reply.Data.Result[0].Value[1] != "NaN"
 	}
-	s.broker.Judge().Consume(t, rig.ConsumerOptions{Queue: queue, Down: true})
+	s.Judge.Consume(t, rig.ConsumerOptions{Queue: queue, Down: true})
 	// A rate needs a sample before the event.
-	s.broker.Judge().Send(t, queue, rig.Text("first"))
+	s.Judge.Send(t, queue, rig.Text("first"))
 	rig.Eventually(t, "a scrape of the first release", func() bool { return hasValue("redeliver_lateness_seconds_count") })
-	s.broker.Judge().Send(t, queue, rig.Text("second"))
+	s.Judge.Send(t, queue, rig.Text("second"))
 
 	for _, query := range dashboardQueries(t) {
 		rig.Eventually(t, "a value of "+query, func() bool { return hasValue(query) })

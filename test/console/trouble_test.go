@@ -12,10 +12,10 @@ import (
 )
 
 func TestQueuesInTroubleAreCalledOut(t *testing.T) {
-	s := newSite(t)
-	judge := s.broker.Judge()
+	s := newEnv(t)
+	judge := s.Judge
 	// The broker's browse limit is raised only for DEAD.>.
-	sidecar := rig.StartSidecar(t, s.config(`dead_letter: GONE.{queue}
+	sidecar := rig.StartSidecar(t, s.managedConfig(`dead_letter: GONE.{queue}
 queues:
   billing: {outage: true, delays: [1s], max_retries: 1000}
   shipping: {}

@@ -21,17 +21,17 @@ func TestDeadLettersAreWholeAndClean(t *testing.T) {
 		"stuck":     "initial_delay: 500ms, multiplier: 1, max_retries: unlimited, max_age: 3s",
 	} {
 		t.Run(reason, func(t *testing.T) {
-			eachProtocol(t, func(s site) {
-				sidecar := s.start(policy)
-				consumer := s.judge.Consume(s, rig.ConsumerOptions{Queue: s.queue, Kind: rig.CamelRollback, FailFirst: rig.Always})
+			eachProtocol(t, func(s env) {
+				sidecar := s.StartSidecar(policy)
+				consumer := s.Judge.Consume(s, rig.ConsumerOptions{Queue: s.Queue, Kind: rig.CamelRollback, FailFirst: rig.Always})
 				message := order()
-				if s.protocol == "amqp" {
+				if s.Protocol == "amqp" {
 					message = message.With("cents", rig.Long(1250))
 				}
-				sent := s.judge.Send(s, s.queue, message.With("CamelRedelivered", rig.Bool(true)).With("CamelRedeliveryCounter", rig.Int(4)))[0]
+				sent := s.Judge.Send(s, s.Queue, message.With("CamelRedelivered", rig.Bool(true)).With("CamelRedeliveryCounter", rig.Int(4)))[0]
 				sent.Properties = message.Properties
 
-				got := s.judge.Receive(s, s.dead(), 1)[0]
+				got := s.Judge.Receive(s, s.Dead(), 1)[0]
 				s.wantSame(sent, got, "DeadLetterReason", "DeadLetterCause", "DeadLetterRetries", "DeadLetterTime")
 				consumer.Stop()
 				retries := strconv.Itoa(len(consumer.Deliveries()) - 1)
@@ -47,19 +47,19 @@ func TestDeadLettersAreWholeAndClean(t *testing.T) {
 }
 
 func TestWhatCannotBeCarriedStaysWhole(t *testing.T) {
-	eachProtocol(t, func(s site) {
+	eachProtocol(t, func(s env) {
 		awkward := map[string]rig.Message{
 			"stomp": {Body: rig.MapBody, Map: map[string]rig.Value{"cents": rig.Long(1250)}},
 			"amqp":  {Body: rig.NoBody},
-		}[s.protocol].With("customer", rig.String("c7"))
-		sidecar := s.start(doubling)
-		sent := s.judge.Send(s, s.intake(), awkward, rig.Text("behind it"))
+		}[s.Protocol].With("customer", rig.String("c7"))
+		sidecar := s.StartSidecar(doubling)
+		sent := s.Judge.Send(s, s.Intake(), awkward, rig.Text("behind it"))
 
-		s.wantSame(sent[1], s.judge.Receive(s, s.queue, 1)[0], "RetryAttempt", "RetryFirstFailure")
+		s.wantSame(sent[1], s.Judge.Receive(s, s.Queue, 1)[0], "RetryAttempt", "RetryFirstFailure")
 		sidecar.WaitForLog("left on the broker")
 		sidecar.Stop()
-		if differences := rig.Diff(sent[0], s.judge.Browse(s, s.intake())[0]); len(differences) > 0 || s.broker.Count(s, s.intake()) != 1 {
-			s.Errorf("%d are left; the first differs: %v", s.broker.Count(s, s.intake()), differences)
+		if differences := rig.Diff(sent[0], s.Judge.Browse(s, s.Intake())[0]); len(differences) > 0 || s.Broker.Count(s, s.Intake()) != 1 {
+			s.Errorf("%d are left; the first differs: %v", s.Broker.Count(s, s.Intake()), differences)
 		}
 	})
 }

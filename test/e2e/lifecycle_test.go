@@ -10,31 +10,31 @@ import (
 
 func TestUnsafeSetUpsAreRefusedWithTheFix(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "amqp", rig.SharedBroker(t, rig.Classic6))
-	queues := "queues:\n  " + s.queue + ": {}\n"
+	s := newEnv(t, "amqp", rig.SharedBroker(t, rig.Classic6))
+	queues := "queues:\n  " + s.Queue + ": {}\n"
 	forgetful := rig.StartRedis(t, rig.RedisSettings("appendonly no")).URL()
 	evicting := rig.StartRedis(t, rig.RedisSettings("maxmemory-policy allkeys-lru", "maxmemory 1gb")).URL()
-	s.judge.Send(s, s.intake(), rig.Text("untouched"))
+	s.Judge.Send(s, s.Intake(), rig.Text("untouched"))
 
 	for _, c := range []struct{ config, fix string }{
-		{rig.Config(s.broker.NativeURL, s.redis.URL(), queues), "transport.transformer=jms"},
-		{s.configWith(queues + "shared_intake: ActiveMQ.DLQ\n"), "individualDeadLetterStrategy"},
-		{strings.Replace(rig.Config(s.broker.STOMPURL, s.redis.URL(), queues), "accept_stomp_limits: true", "accept_stomp_limits: false", 1), "accept_stomp_limits: true"},
-		{rig.Config(s.broker.AMQPURL, forgetful, queues), "appendonly yes"},
-		{rig.Config(s.broker.STOMPURL, forgetful, queues), "appendonly yes"},
-		{rig.Config(s.broker.AMQPURL, evicting, queues), "noeviction"},
+		{rig.Config(s.Broker.NativeURL, s.Redis.URL(), queues), "transport.transformer=jms"},
+		{s.Config(queues + "shared_intake: ActiveMQ.DLQ\n"), "individualDeadLetterStrategy"},
+		{strings.Replace(rig.Config(s.Broker.STOMPURL, s.Redis.URL(), queues), "accept_stomp_limits: true", "accept_stomp_limits: false", 1), "accept_stomp_limits: true"},
+		{rig.Config(s.Broker.AMQPURL, forgetful, queues), "appendonly yes"},
+		{rig.Config(s.Broker.STOMPURL, forgetful, queues), "appendonly yes"},
+		{rig.Config(s.Broker.AMQPURL, evicting, queues), "noeviction"},
 	} {
 		sidecar := rig.LaunchSidecar(t, c.config)
 		if exit := sidecar.Wait(); exit != 2 || !strings.Contains(sidecar.Output(), c.fix) {
 			t.Errorf("exit %d, want 2 and %q in:\n%s", exit, c.fix, sidecar.Output())
 		}
 	}
-	if got := s.judge.Browse(s, s.intake()); len(got) != 1 || got[0].Redelivered {
+	if got := s.Judge.Browse(s, s.Intake()); len(got) != 1 || got[0].Redelivered {
 		t.Errorf("a refused sidecar touched the intake: %+v", got)
 	}
 }
 
-func (s site) wantAll(consumer *rig.Consumer, count int) (duplicates int) {
+func (s env) wantAll(consumer *rig.Consumer, count int) (duplicates int) {
 	s.Helper()
 	seen := map[int]bool{}
 	for next := 0; len(seen) < count; next++ {
@@ -51,17 +51,17 @@ func (s site) wantAll(consumer *rig.Consumer, count int) (duplicates int) {
 }
 
 func TestKillWithAThousandWaiting(t *testing.T) {
-	eachProtocol(t, func(s site) {
-		sidecar := s.start("initial_delay: 1h, max_delay: 1h")
-		consumer := s.judge.Consume(s, rig.ConsumerOptions{Queue: s.queue, Threads: 4, FailFirst: 1, Lean: true})
-		s.judge.SendNumbered(s, s.queue, rig.Numbered{Count: 1000})
+	eachProtocol(t, func(s env) {
+		sidecar := s.StartSidecar("initial_delay: 1h, max_delay: 1h")
+		consumer := s.Judge.Consume(s, rig.ConsumerOptions{Queue: s.Queue, Threads: 4, FailFirst: 1, Lean: true})
+		s.Judge.SendNumbered(s, s.Queue, rig.Numbered{Count: 1000})
 		s.awaitTaken(1000)
 		sidecar.Kill()
-		s.redis.Restart()
+		s.Redis.Restart()
 		if processed, _ := consumer.Counts(); processed != 0 {
 			s.Fatalf("%d were not waiting", processed)
 		}
-		s.start("initial_delay: 1s, max_delay: 1s")
+		s.StartSidecar("initial_delay: 1s, max_delay: 1s")
 		if duplicates := s.wantAll(consumer, 1000); duplicates != 0 {
 			s.Errorf("%d duplicates", duplicates)
 		}
@@ -69,10 +69,10 @@ func TestKillWithAThousandWaiting(t *testing.T) {
 }
 
 func TestSIGTERMUnderLoadLosesAndDuplicatesNothing(t *testing.T) {
-	eachProtocol(t, func(s site) {
-		sidecar := s.start("initial_delay: 20ms")
-		consumer := s.judge.Consume(s, rig.ConsumerOptions{Queue: s.queue, Threads: 4, FailFirst: 1, Lean: true})
-		s.judge.SendNumbered(s, s.queue, rig.Numbered{Count: 2000})
+	eachProtocol(t, func(s env) {
+		sidecar := s.StartSidecar("initial_delay: 20ms")
+		consumer := s.Judge.Consume(s, rig.ConsumerOptions{Queue: s.Queue, Threads: 4, FailFirst: 1, Lean: true})
+		s.Judge.SendNumbered(s, s.Queue, rig.Numbered{Count: 2000})
 		for _, processed := range []int{100, 800} {
 			consumer.AwaitProcessed(processed)
 			if exit := sidecar.Stop(); exit != 0 {
@@ -91,7 +91,7 @@ func TestServersThatAreAwayAreWaitedFor(t *testing.T) {
 	rig.RequireServers(t)
 	const password = "s3cret-pw"
 	broker := rig.StartBroker(t, rig.Classic6, rig.WithUsers(rig.User{Name: "shop", Password: password, Rights: map[string]rig.Right{">": rig.All}}))
-	sidecars := map[site]*rig.Sidecar{}
+	sidecars := map[env]*rig.Sidecar{}
 	awaitAll := func(ready bool) {
 		for _, sidecar := range sidecars {
 			rig.Eventually(t, "readiness to change", func() bool {
@@ -104,15 +104,15 @@ func TestServersThatAreAwayAreWaitedFor(t *testing.T) {
 		}
 	}
 
-	for _, protocol := range rig.Protocols {
-		s := newSite(t, protocol, broker)
-		s.redis.Kill()
+	for _, protocol := range rig.Protocols(rig.Classic6) {
+		s := newEnv(t, protocol, broker)
+		s.Redis.Kill()
 		url := strings.Replace(broker.URL(protocol), "://", "://shop:"+password+"@", 1)
-		sidecars[s] = rig.LaunchSidecar(t, rig.Config(url, s.redis.URL(), "queues:\n  "+s.queue+": {initial_delay: 50ms}\n"))
+		sidecars[s] = rig.LaunchSidecar(t, rig.Config(url, s.Redis.URL(), "queues:\n  "+s.Queue+": {initial_delay: 50ms}\n"))
 	}
 	awaitAll(false)
 	for s := range sidecars {
-		s.redis.Start()
+		s.Redis.Start()
 	}
 	awaitAll(true)
 	broker.Kill()
@@ -121,11 +121,11 @@ func TestServersThatAreAwayAreWaitedFor(t *testing.T) {
 	awaitAll(true)
 
 	for s, sidecar := range sidecars {
-		s.redis.Kill()
-		sent := s.judge.Send(s, s.intake(), rig.Text("while Redis is away"))[0]
+		s.Redis.Kill()
+		sent := s.Judge.Send(s, s.Intake(), rig.Text("while Redis is away"))[0]
 		sidecar.WaitForLog("storing failures in Redis fails")
-		s.redis.Start()
-		s.wantSame(sent, s.judge.Receive(s, s.queue, 1)[0], "RetryAttempt", "RetryFirstFailure")
+		s.Redis.Start()
+		s.wantSame(sent, s.Judge.Receive(s, s.Queue, 1)[0], "RetryAttempt", "RetryFirstFailure")
 		if strings.Contains(sidecar.Output(), password) {
 			t.Errorf("the log holds the password:\n%s", sidecar.Output())
 		}

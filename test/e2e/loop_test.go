@@ -9,23 +9,23 @@ import (
 )
 
 func TestAMessageThatReturnsWithNoHeaderIsSlowed(t *testing.T) {
-	eachProtocol(t, func(s site) {
+	eachProtocol(t, func(s env) {
 		const longest = 3 * time.Second
-		sidecar := s.start("delays: [50ms, 50ms, 3s], max_retries: 3")
+		sidecar := s.StartSidecar("delays: [50ms, 50ms, 3s], max_retries: 3")
 		var waited time.Duration
 		for round := 0; !sidecar.Logged("keeps returning without its RetryAttempt"); round++ {
 			if round == 8 {
 				s.Fatalf("not noticed after %d rounds", round)
 			}
 			failed := time.Now()
-			s.judge.Send(s, s.intake(), rig.Text("order 1"))
-			s.judge.Receive(s, s.queue, 1)
+			s.Judge.Send(s, s.Intake(), rig.Text("order 1"))
+			s.Judge.Receive(s, s.Queue, 1)
 			waited = time.Since(failed)
 		}
 		if waited < longest {
 			s.Errorf("it waited %v", waited)
 		}
-		want := `redeliver_uncounted_retries_total{queue="` + s.queue + `"} 1`
+		want := `redeliver_uncounted_retries_total{queue="` + s.Queue + `"} 1`
 		if _, metrics := sidecar.Get("/metrics"); !strings.Contains(metrics, want) {
 			s.Errorf("no %s in:\n%s", want, metrics)
 		}

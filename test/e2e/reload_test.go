@@ -39,22 +39,22 @@ func reload(t *testing.T, sidecar *rig.Sidecar, config, outcome string) {
 }
 
 func TestAReloadTakesUpNewPoliciesAndQueues(t *testing.T) {
-	eachProtocol(t, func(s site) {
-		sidecar, added := s.start("initial_delay: 5m"), rig.NewQueue()
-		s.judge.Send(s, s.intake(), rig.Text("waiting"))
+	eachProtocol(t, func(s env) {
+		sidecar, added := s.StartSidecar("initial_delay: 5m"), rig.NewQueue()
+		s.Judge.Send(s, s.Intake(), rig.Text("waiting"))
 		s.awaitTaken(1)
-		s.judge.Send(s, "RETRY."+added, rig.Text("uncovered"))
+		s.Judge.Send(s, "RETRY."+added, rig.Text("uncovered"))
 
 		config := s.config("delays: [20ms], max_retries: 4321") + fmt.Sprintf("  %s: {delays: [20ms]}\n", added)
 		reload(s.T, sidecar, strings.Replace(config, "name: shop", "name: other", 1), reloaded)
-		s.judge.Receive(s, s.queue, 1)
-		s.judge.Receive(s, added, 1)
+		s.Judge.Receive(s, s.Queue, 1)
+		s.Judge.Receive(s, added, 1)
 		sidecar.WaitForLog(`until a restart","keys":["name"]`)
 		rig.Eventually(s, "the sidecar to be ready", sidecar.Ready)
 		for path, want := range map[string]string{
 			"/":                              added,
-			"/queues/" + s.queue + "/policy": "4321",
-			"/metrics":                       fmt.Sprintf("redeliver_failures_total{queue=%q} 1\n", s.queue),
+			"/queues/" + s.Queue + "/policy": "4321",
+			"/metrics":                       fmt.Sprintf("redeliver_failures_total{queue=%q} 1\n", s.Queue),
 		} {
 			if _, page := sidecar.Get(path); !strings.Contains(strings.ReplaceAll(page, ",", ""), want) {
 				s.Errorf("%s lacks %q:\n%s", path, want, page)
@@ -64,7 +64,7 @@ func TestAReloadTakesUpNewPoliciesAndQueues(t *testing.T) {
 		// A queue that is removed is not read any more.
 		reload(s.T, sidecar, s.config("delays: [20ms]"), reloaded)
 		rig.Eventually(s, "the removed intake to be let go", func() bool {
-			return s.broker.Stats(s, s.intake()).Consumers > 0 && s.broker.Stats(s, "RETRY."+added).Consumers == 0
+			return s.Broker.Stats(s, s.Intake()).Consumers > 0 && s.Broker.Stats(s, "RETRY."+added).Consumers == 0
 		})
 		if exit := sidecar.Stop(); exit != 0 {
 			s.Errorf("exit %d after SIGTERM", exit)
@@ -74,16 +74,16 @@ func TestAReloadTakesUpNewPoliciesAndQueues(t *testing.T) {
 
 func TestABadOrRefusedReloadKeepsTheOldRules(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "amqp", rig.SharedBroker(t, rig.Artemis))
-	sidecar := s.start("delays: [20ms]")
+	s := newEnv(t, "amqp", rig.SharedBroker(t, rig.Artemis))
+	sidecar := s.StartSidecar("delays: [20ms]")
 	for config, why := range map[string]string{
-		s.config("initial_delay: 36000000"):        "has no unit",
-		s.configWith("queues: {\"mail.>\": {}}\n"): "a wildcard does not read existing queues",
+		s.config("initial_delay: 36000000"):    "has no unit",
+		s.Config("queues: {\"mail.>\": {}}\n"): "a wildcard does not read existing queues",
 	} {
 		reload(t, sidecar, config, notReloaded)
 		sidecar.WaitForLog(why)
-		s.judge.Send(s, s.intake(), rig.Text("order"))
-		s.judge.Receive(s, s.queue, 1)
+		s.Judge.Send(s, s.Intake(), rig.Text("order"))
+		s.Judge.Receive(s, s.Queue, 1)
 	}
 	if sidecar.Logged(`"stopping"`) {
 		t.Error("the sidecar was interrupted")
@@ -91,19 +91,19 @@ func TestABadOrRefusedReloadKeepsTheOldRules(t *testing.T) {
 }
 
 func TestReloadsUnderLoadLoseAndDuplicateNothing(t *testing.T) {
-	eachProtocol(t, func(s site) {
+	eachProtocol(t, func(s env) {
 		const rounds, perRound = 4, 300
-		consumer := s.judge.Consume(s, rig.ConsumerOptions{Queue: s.queue, Lean: true})
-		sidecar := s.start("delays: [20ms]")
+		consumer := s.Judge.Consume(s, rig.ConsumerOptions{Queue: s.Queue, Lean: true})
+		sidecar := s.StartSidecar("delays: [20ms]")
 		for round := range rounds {
-			s.judge.SendNumbered(s, s.intake(), rig.Numbered{First: round * perRound, Count: perRound})
+			s.Judge.SendNumbered(s, s.Intake(), rig.Numbered{First: round * perRound, Count: perRound})
 			consumer.Await(round*perRound + 1)
 			reload(s.T, sidecar, s.config(fmt.Sprintf("delays: [%dms]", 21+round)), reloaded)
 		}
 		consumer.Await(rounds * perRound)
-		s.broker.AwaitCount(s, s.intake(), 0)
-		rig.Eventually(s, "Redis to empty", func() bool { return s.redis.Do("HLEN", "{shop}:records:"+s.queue) == int64(0) })
-		s.broker.AwaitCount(s, s.queue, 0)
+		s.Broker.AwaitCount(s, s.Intake(), 0)
+		rig.Eventually(s, "Redis to empty", func() bool { return s.Redis.Do("HLEN", "{shop}:records:"+s.Queue) == int64(0) })
+		s.Broker.AwaitCount(s, s.Queue, 0)
 		consumer.Stop()
 		deliveries, seen := consumer.Deliveries(), map[int]bool{}
 		for _, delivery := range deliveries {
@@ -117,7 +117,7 @@ func TestReloadsUnderLoadLoseAndDuplicateNothing(t *testing.T) {
 
 func TestSupervisePassesAReloadOn(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "amqp", rig.SharedBroker(t, rig.Classic6))
+	s := newEnv(t, "amqp", rig.SharedBroker(t, rig.Classic6))
 	supervisor := rig.StartCLI(t, "supervise", "-c", rig.WriteConfig(t, s.config("")+"listen: 127.0.0.1:0\n"))
 	supervisor.WaitForLog(`"running"`)
 	hangUp(t, supervisor, reloaded)

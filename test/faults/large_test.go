@@ -26,7 +26,7 @@ func TestLargeRetriesOnManyQueuesShareOneBudget(t *testing.T) {
 	rig.RequireServers(t)
 	const size, most = 20_000_000, 400_000_000
 	plain, server := rig.Plain(t), rig.SharedBroker(t, rig.Classic6)
-	for _, protocol := range scale([]string{"amqp"}, rig.Protocols[:]) {
+	for _, protocol := range scale([]string{"amqp"}, rig.Protocols(rig.Classic6)) {
 		t.Run(protocol, func(t *testing.T) {
 			redis := rig.StartRedis(t)
 			waiting := stored.Schedule(t, redis)

@@ -106,7 +106,7 @@ func (l *ledger) close(t testing.TB, patience time.Duration) tally {
 
 // consume has a consumer write to the ledger.
 func (l *ledger) consume(t testing.TB, broker *rig.Broker, options rig.ConsumerOptions) *rig.Consumer {
-	// In an intake, a message has the broker's marks on it and has met no sidecar, so only its body is judged.
+	// In an intake, a message has the broker's headers on it and has met no sidecar, so only its body is judged.
 	options.Lean, options.OnDelivery = strings.HasPrefix(options.Queue, "RETRY."), l.record
 	return broker.Judge().Consume(t, options)
 }

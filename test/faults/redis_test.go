@@ -19,9 +19,9 @@ func TestRedisFailsOverUnderLoad(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s := newSite(t, "stomp")
+			s := newEnv(t, "stomp")
 			group := c.start(t, c.options...)
-			rig.StartSidecar(t, rig.Config(s.url, group.URL(), "  durability: "+c.durability+"\n"+s.settings("initial_delay: 500ms")))
+			rig.StartSidecar(t, rig.Config(s.url, group.URL(), "  durability: "+c.durability+"\n"+s.Settings("initial_delay: 500ms")))
 			wait := s.failSteadily(1500, 300)
 			s.awaitEnded(200)
 			group.Failover()
@@ -33,11 +33,11 @@ func TestRedisFailsOverUnderLoad(t *testing.T) {
 
 func TestALostScheduleIsSaidLoudly(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "amqp")
+	s := newEnv(t, "amqp")
 	sidecar := rig.StartSidecar(t, s.config("initial_delay: 5m"))
 	s.fail(5)
-	s.broker.AwaitCount(t, "RETRY."+s.queue, 0)
-	s.redis.RestartEmpty()
+	s.Broker.AwaitCount(t, s.Intake(), 0)
+	s.Redis.RestartEmpty()
 	sidecar.WaitForLog("REDIS HAS LOST RETRIES")
 }
 
@@ -45,19 +45,19 @@ func TestFailuresWaitOnTheBrokerWhileRedisIsFull(t *testing.T) {
 	t.Parallel()
 	rig.RequireServers(t)
 	plain := rig.Plain(t)
-	for _, protocol := range rig.Protocols {
+	for _, protocol := range rig.Protocols(rig.Classic6) {
 		const messages, size = 150, 1 << 20
-		s := newSite(t, protocol)
+		s := newEnv(t, protocol)
 		queue := rig.NewQueue()
-		sidecar := rig.StartVariant(t, plain, rig.Config(s.url, s.redis.URL(), "queues:\n  "+queue+": {initial_delay: 5m}\n"))
-		s.redis.Do("CONFIG", "SET", "maxmemory", "1")
-		s.broker.Judge().SendNumbered(t, "RETRY."+queue, rig.Numbered{Count: messages, Size: size, Batch: 10})
+		sidecar := rig.StartVariant(t, plain, rig.Config(s.url, s.Redis.URL(), "queues:\n  "+queue+": {initial_delay: 5m}\n"))
+		s.Redis.Do("CONFIG", "SET", "maxmemory", "1")
+		s.Judge.SendNumbered(t, "RETRY."+queue, rig.Numbered{Count: messages, Size: size, Batch: 10})
 		sidecar.WaitForLog("redis is full")
-		if waiting := s.broker.Count(t, "RETRY."+queue); waiting != messages {
+		if waiting := s.Broker.Count(t, "RETRY."+queue); waiting != messages {
 			t.Errorf("%s: %d wait on the broker", protocol, waiting)
 		}
-		s.redis.Do("CONFIG", "SET", "maxmemory", "0")
-		s.broker.AwaitCount(t, "RETRY."+queue, 0)
+		s.Redis.Do("CONFIG", "SET", "maxmemory", "0")
+		s.Broker.AwaitCount(t, "RETRY."+queue, 0)
 		peak := sidecar.PeakMemory() >> 20
 		t.Logf("%s: %d MB passed through a peak of %d MB", protocol, messages, peak)
 		if peak == 0 || peak > 80 || strings.Count(sidecar.Output(), "redis is full") > 1 {
@@ -68,12 +68,12 @@ func TestFailuresWaitOnTheBrokerWhileRedisIsFull(t *testing.T) {
 
 func TestASidecarPutsBackRetriesThatNoIndexPointsTo(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "amqp")
+	s := newEnv(t, "amqp")
 	sidecar := rig.StartSidecar(t, s.config("initial_delay: 5m"))
 	s.fail(20)
-	s.broker.AwaitCount(t, "RETRY."+s.queue, 0)
+	s.Broker.AwaitCount(t, s.Intake(), 0)
 	sidecar.Stop()
-	s.redis.Do("DEL", "{shop}:due:"+s.queue, "{shop}:queues", "{shop}:wake")
+	s.Redis.Do("DEL", "{shop}:due:"+s.Queue, "{shop}:queues", "{shop}:wake")
 	rig.StartSidecar(t, s.config("initial_delay: 50ms")).WaitForLog("were put back")
 	s.ledger.wantWhole(t, 0)
 }

@@ -8,15 +8,14 @@ import (
 
 	"redeliver/redelivery/schedule"
 	"redeliver/test/rig"
-	"redeliver/test/rig/stored"
 )
 
 func TestARollingRestartOfManySidecarsDuplicatesNothing(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "amqp")
+	s := newEnv(t, "amqp")
 	var sidecars []*rig.Sidecar
 	for _, protocol := range []string{"amqp", "stomp", "amqp", "stomp"} {
-		sidecars = append(sidecars, rig.StartSidecar(t, rig.Config(s.broker.URL(protocol), s.redis.URL(), s.settings("initial_delay: 100ms"))))
+		sidecars = append(sidecars, rig.StartSidecar(t, rig.Config(s.Broker.URL(protocol), s.Redis.URL(), s.Settings("initial_delay: 100ms"))))
 	}
 	wait := s.failSteadily(1500, 300)
 	for i, sidecar := range sidecars {
@@ -32,16 +31,16 @@ func TestARollingRestartOfManySidecarsDuplicatesNothing(t *testing.T) {
 
 func TestADeadSidecarsClaimsAreTakenOver(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "stomp")
+	s := newEnv(t, "stomp")
 	link := rig.StartLink(t, s.url)
-	doomed := rig.StartSidecar(t, rig.Config(link.URL, s.redis.URL(), s.settings("initial_delay: 1ms")))
-	if err := s.schedule.Pause(context.Background(), s.queue); err != nil {
+	doomed := rig.StartSidecar(t, rig.Config(link.URL, s.Redis.URL(), s.Settings("initial_delay: 1ms")))
+	if err := s.schedule.Pause(context.Background(), s.Queue); err != nil {
 		t.Fatal(err)
 	}
 	s.fail(50)
-	s.broker.AwaitCount(t, "RETRY."+s.queue, 0)
+	s.Broker.AwaitCount(t, s.Intake(), 0)
 	link.Silence()
-	if err := s.schedule.Resume(context.Background(), s.queue); err != nil {
+	if err := s.schedule.Resume(context.Background(), s.Queue); err != nil {
 		t.Fatal(err)
 	}
 	s.awaitStats("a claim", func(stats schedule.QueueStats) bool { return stats.Claimed > 0 })
@@ -54,7 +53,7 @@ func TestADeadSidecarsClaimsAreTakenOver(t *testing.T) {
 
 func TestSidecarsLeaveOthersMessagesAlone(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "amqp")
+	s := newEnv(t, "amqp")
 	owner := rig.StartSidecar(t, s.config("initial_delay: 2s"))
 	s.fail(20)
 	s.awaitWaiting(20)
@@ -65,11 +64,11 @@ func TestSidecarsLeaveOthersMessagesAlone(t *testing.T) {
 		own := rig.NewQueue()
 		queues := "defaults: {initial_delay: 2s, jitter: none}\nqueues:\n  " + own + ": {}\n"
 		if name == "other" {
-			queues += "  " + s.queue + ": {}\n"
+			queues += "  " + s.Queue + ": {}\n"
 		}
-		stranger := rig.StartSidecar(t, strings.Replace(rig.Config(s.url, s.redis.URL(), queues), "name: shop", "name: "+name, 1))
-		s.broker.Judge().Send(t, "RETRY."+own, rig.Text("mine"))
-		s.broker.Judge().Receive(t, own, 1)
+		stranger := rig.StartSidecar(t, strings.Replace(rig.Config(s.url, s.Redis.URL(), queues), "name: shop", "name: "+name, 1))
+		s.Judge.Send(t, "RETRY."+own, rig.Text("mine"))
+		s.Judge.Receive(t, own, 1)
 		stranger.Stop()
 	}
 	if got := s.ledger.now(); got.lost != 20 {
@@ -81,7 +80,7 @@ func TestSidecarsLeaveOthersMessagesAlone(t *testing.T) {
 
 func TestARateHoldsAcrossSidecars(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "stomp")
+	s := newEnv(t, "stomp")
 	for range 3 {
 		rig.StartSidecar(t, s.config("initial_delay: 1ms, rate: 50"))
 	}
@@ -98,44 +97,41 @@ func TestAKillInABacklogDuplicatesOneStepOfTheIntake(t *testing.T) {
 	rig.RequireServers(t)
 	t.Parallel()
 	const backlog, intakeStep = 3000, 150
-	for _, kind := range []rig.Kind{rig.Classic6, rig.Artemis} {
-		for _, protocol := range rig.Protocols {
-			t.Run(string(kind)+"/"+protocol, func(t *testing.T) {
-				s := &site{T: t, broker: rig.SharedBroker(t, kind), queue: rig.NewQueue(), redis: rig.StartRedis(t), ledger: newLedger()}
-				s.schedule = stored.Schedule(t, s.redis)
-				link := rig.StartLink(t, s.broker.URL(protocol))
-				s.url = link.URL
-				s.fail(backlog)
-				sidecar := rig.StartSidecar(t, s.config("initial_delay: 5m"))
-				s.awaitStats("a third of the backlog", func(stats schedule.QueueStats) bool { return stats.Waiting >= backlog/3 })
-				link.Cut()
-				sidecar.Kill()
-				link.Mend()
-				sidecar.Start()
-				s.broker.AwaitCount(t, "RETRY."+s.queue, 0)
-				stats, err := s.schedule.Stats(t.Context(), s.queue)
-				if err != nil || stats[0].Waiting < backlog || stats[0].Waiting > backlog+intakeStep {
-					t.Errorf("Redis holds %+v, %v; want %d and at most %d more", stats, err, backlog, intakeStep)
-				}
-			})
-		}
+	for _, pair := range rig.Pairs(rig.Classic6, rig.Artemis) {
+		t.Run(string(pair.Kind)+"/"+pair.Protocol, func(t *testing.T) {
+			s := newEnvWithoutConsumer(t, pair)
+			link := rig.StartLink(t, s.BrokerURL())
+			s.url = link.URL
+			s.fail(backlog)
+			sidecar := rig.StartSidecar(t, s.config("initial_delay: 5m"))
+			s.awaitStats("a third of the backlog", func(stats schedule.QueueStats) bool { return stats.Waiting >= backlog/3 })
+			link.Cut()
+			sidecar.Kill()
+			link.Mend()
+			sidecar.Start()
+			s.Broker.AwaitCount(t, s.Intake(), 0)
+			stats, err := s.schedule.Stats(t.Context(), s.Queue)
+			if err != nil || stats[0].Waiting < backlog || stats[0].Waiting > backlog+intakeStep {
+				t.Errorf("Redis holds %+v, %v; want %d and at most %d more", stats, err, backlog, intakeStep)
+			}
+		})
 	}
 }
 
 func TestWhatAnOutgoingSidecarStoredLastIsPulledInByATighterPolicy(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "stomp")
+	s := newEnv(t, "stomp")
 	outgoing := rig.StartSidecar(t, s.config("initial_delay: 5m"))
 	s.fail(1)
 	s.awaitWaiting(1)
 	tighten := func() {
-		if _, err := s.schedule.Tighten(t.Context(), map[string]time.Duration{s.queue: time.Second}); err != nil {
+		if _, err := s.schedule.Tighten(t.Context(), map[string]time.Duration{s.Queue: time.Second}); err != nil {
 			t.Fatal(err)
 		}
 	}
 	tighten()
 	s.fail(1)
-	s.broker.AwaitCount(t, "RETRY."+s.queue, 0)
+	s.Broker.AwaitCount(t, s.Intake(), 0)
 	outgoing.Stop()
 	rig.StartSidecar(t, s.config("initial_delay: 1s, max_delay: 1s"))
 	s.ledger.wantWhole(t, 0)

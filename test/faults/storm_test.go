@@ -29,17 +29,14 @@ func TestNothingIsLostInAStormOfFaults(t *testing.T) {
 		deck = append(deck, dealer.Perm(len(faults))...)
 	}
 
-	pair := 0
-	for _, kind := range []rig.Kind{rig.Classic6, rig.Artemis} {
-		for _, protocol := range rig.Protocols {
-			hand := deck[pair*len(deck)/4 : (pair+1)*len(deck)/4]
-			pair++
-			random := rand.New(rand.NewPCG(seed, uint64(pair)))
-			t.Run(string(kind)+"/"+protocol, func(t *testing.T) {
-				t.Parallel()
-				storm(newWorld(t, kind, protocol, other), random, hand, scale(4000, 250_000))
-			})
-		}
+	pairs := rig.Pairs(rig.Classic6, rig.Artemis)
+	for i, pair := range pairs {
+		hand := deck[i*len(deck)/len(pairs) : (i+1)*len(deck)/len(pairs)]
+		random := rand.New(rand.NewPCG(seed, uint64(i+1)))
+		t.Run(string(pair.Kind)+"/"+pair.Protocol, func(t *testing.T) {
+			t.Parallel()
+			storm(newWorld(t, pair.Kind, pair.Protocol, other), random, hand, scale(4000, 250_000))
+		})
 	}
 }
 
@@ -78,16 +75,16 @@ func TestTheLedgerSeesALoss(t *testing.T) {
 	t.Parallel()
 	const store = "if len(entries) > 0 {"
 	careless := rig.Variant(t, filepath.Join(rig.Root(), "redelivery", "intake.go"), store, store+" _ = consumer.Ack(work, retried); retried = nil;")
-	s := newSite(t, "stomp")
+	s := newEnv(t, "stomp")
 	config := s.config("initial_delay: 50ms")
 	sidecar := rig.StartVariant(t, careless, config)
-	s.redis.Kill()
+	s.Redis.Kill()
 	s.fail(100)
-	rig.Eventually(t, "the early ack", func() bool { return s.broker.Count(t, "RETRY."+s.queue) < 100 })
+	rig.Eventually(t, "the early ack", func() bool { return s.Broker.Count(t, s.Intake()) < 100 })
 	sidecar.Kill()
-	s.redis.Start()
+	s.Redis.Start()
 	rig.StartSidecar(t, config)
-	s.broker.AwaitCount(t, "RETRY."+s.queue, 0)
+	s.Broker.AwaitCount(t, s.Intake(), 0)
 	if got := s.ledger.close(t, 3*time.Second); got.lost == 0 {
 		t.Errorf("%+v; want a loss", got)
 	} else {

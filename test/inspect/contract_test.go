@@ -9,12 +9,7 @@ import (
 
 func TestEveryDriverKeepsTheContract(t *testing.T) {
 	t.Parallel()
-	for _, kind := range rig.Kinds {
-		for _, protocol := range rig.Protocols {
-			t.Run(string(kind)+"-"+protocol, func(t *testing.T) {
-				t.Parallel()
-				brokertest.Contract(t, rig.SharedBroker(t, kind).Client(t, protocol), "unwired.")
-			})
-		}
-	}
+	rig.EachPair(t, rig.Pairs(rig.Kinds...), func(t *testing.T, pair rig.Pair) {
+		brokertest.Contract(t, rig.SharedBroker(t, pair.Kind).Client(t, pair.Protocol), "unwired.")
+	})
 }

@@ -74,10 +74,10 @@ func TestExportKeepsEveryByteOrSaysThatItCannot(t *testing.T) {
 		if len(got) != 4 {
 			t.Fatalf("got %d lines: %.2000s", len(got), result)
 		}
-		var marked []int
+		var flagged []int
 		for i, record := range got {
 			if record.Incomplete != "" {
-				marked = append(marked, i)
+				flagged = append(flagged, i)
 			}
 		}
 		switch amount := got[0].Properties["amount"]; {
@@ -91,8 +91,8 @@ func TestExportKeepsEveryByteOrSaysThatItCannot(t *testing.T) {
 			expect(t, result, 1, "4 of the 4 lines", "amqp://")
 			return
 		default:
-			if expect(t, result, 1, "2 of the 4 lines"); !slices.Equal(marked, []int{2, 3}) {
-				t.Errorf("marked lines %v, want the map and the grouped one", marked)
+			if expect(t, result, 1, "2 of the 4 lines"); !slices.Equal(flagged, []int{2, 3}) {
+				t.Errorf("flagged lines %v, want the map and the grouped one", flagged)
 			}
 		}
 		if got[0].Version != 1 || *got[0].Body.Text != "line\n\"two\" é" || !bytes.Equal(got[1].Body.Bytes, binary) {
@@ -129,14 +129,14 @@ func TestClassicsBrowseLimitIsNoticed(t *testing.T) {
 		expect(t, look(t, b, protocol, "dlq", "list", queue), 0, "400 messages")
 		b.Judge().Send(t, queue, rig.Text("one more"))
 		expect(t, look(t, b, protocol, "dlq", "list", queue), 1, "only the first 400", "maxBrowsePageSize")
-		expect(t, look(t, b, protocol, "dlq", "list", queue, "--management", managementURL(b)), 1, "only 400 of the 401")
+		expect(t, look(t, b, protocol, "dlq", "list", queue, "--management", rig.AsAdmin(b.JolokiaURL)), 1, "only 400 of the 401")
 	})
 }
 
 func TestAMistypedNameIsNoSuccessAndCreatesNoQueue(t *testing.T) {
 	onEach(t, func(t *testing.T, b *rig.Broker, protocol string) {
 		queue := rig.NewQueue()
-		expect(t, look(t, b, protocol, "dlq", "list", queue, "--management", managementURL(b)), 1, "no such queue")
+		expect(t, look(t, b, protocol, "dlq", "list", queue, "--management", rig.AsAdmin(b.JolokiaURL)), 1, "no such queue")
 		if b.Kind != rig.Artemis {
 			expect(t, look(t, b, protocol, "dlq", "list", queue), 0, "0 messages", "no such queue")
 		} else if protocol == "stomp" {

@@ -51,7 +51,7 @@ func TestDoctorPassesTheSetUpOfDeployAndTouchesNothing(t *testing.T) {
 		for _, name := range theirs {
 			b.Judge().Send(t, name, rig.Text("the user's"))
 		}
-		s := setUp{url: b.URL(protocol), management: managementURL(b), redis: rig.StartRedis(t), queues: "{" + queue + ": {}}"}
+		s := setUp{url: b.URL(protocol), management: rig.AsAdmin(b.JolokiaURL), redis: rig.StartRedis(t), queues: "{" + queue + ": {}}"}
 		d := diagnose(t, s, 0)
 		d.has("broker", "round trip", schedule.OK)
 		d.has("redis", "eviction", schedule.OK)
@@ -81,7 +81,7 @@ func TestDoctorFindsFaultsInTheConfiguration(t *testing.T) {
 	t.Parallel()
 	b := rig.SharedBroker(t, rig.Classic6)
 	s := setUp{
-		url: b.NativeURL, management: strings.Replace(managementURL(b), rig.AdminPassword, "wrong", 1), queues: "{orders: {}}", more: "shared_intake: ActiveMQ.DLQ",
+		url: b.NativeURL, management: strings.Replace(rig.AsAdmin(b.JolokiaURL), rig.AdminPassword, "wrong", 1), queues: "{orders: {}}", more: "shared_intake: ActiveMQ.DLQ",
 		redis: rig.StartRedis(t, rig.RedisSettings("appendonly no", "maxmemory-policy allkeys-lru")),
 	}
 	d := diagnose(t, s, 1)
@@ -99,7 +99,7 @@ func TestDoctorFindsACacheOnTheIntake(t *testing.T) {
 	t.Parallel()
 	b, queue := rig.SharedBroker(t, rig.Classic6), rig.NewQueue()
 	b.Judge().Send(t, "CACHED."+queue, rig.Text("a failure"))
-	s := setUp{url: b.AMQPURL, management: managementURL(b), redis: rig.StartRedis(t), queues: "{" + queue + ": {}}", more: `intake: "CACHED.{queue}"`}
+	s := setUp{url: b.AMQPURL, management: rig.AsAdmin(b.JolokiaURL), redis: rig.StartRedis(t), queues: "{" + queue + ": {}}", more: `intake: "CACHED.{queue}"`}
 	diagnose(t, s, 1).has(queue, "intake cache", schedule.Failed, `<policyEntry queue="CACHED.>" useCache="false"`)
 }
 
@@ -107,7 +107,7 @@ func TestDoctorFindsARedeliveryPlugin(t *testing.T) {
 	rig.RequireServers(t)
 	t.Parallel()
 	b := rig.StartBroker(t, rig.Classic6, rig.WithRedeliveryPlugin(`initialRedeliveryDelay="60000" redeliveryDelay="60000" maximumRedeliveries="3"`))
-	for _, protocol := range rig.Protocols {
+	for _, protocol := range rig.Protocols(b.Kind) {
 		d := diagnose(t, setUp{url: b.URL(protocol), redis: rig.StartRedis(t), queues: "{orders: {}}"}, 1)
 		d.has("broker", "dead-lettering", schedule.Failed, "Remove <redeliveryPlugin>")
 	}
@@ -129,7 +129,7 @@ var (
 // checkRights shows that the documented rights are enough, and that doctor names each one that is missing.
 func checkRights(t *testing.T, b *rig.Broker) {
 	b.Judge().Consume(t, rig.ConsumerOptions{Queue: "orders", FailFirst: rig.Always})
-	for i, protocol := range rig.Protocols {
+	for i, protocol := range rig.Protocols(b.Kind) {
 		s := setUp{url: b.URL(protocol), user: sidecarUser, redis: rig.StartRedis(t), queues: "{orders: {delays: [10ms], max_retries: 1}}"}
 		sidecar := rig.StartSidecar(t, s.yaml())
 		b.Judge().Send(t, "orders", rig.Text("poison"))
@@ -172,7 +172,7 @@ func TestOnClassicSetUpForOneQueueOnly(t *testing.T) {
 	before := b.Count(t, "ActiveMQ.DLQ")
 	b.Judge().SendNumbered(t, "billing", rig.Numbered{Count: 3})
 	b.AwaitCount(t, "ActiveMQ.DLQ", before+3)
-	for _, protocol := range rig.Protocols {
+	for _, protocol := range rig.Protocols(b.Kind) {
 		d := diagnose(t, setUp{url: b.URL(protocol), user: admin, redis: rig.StartRedis(t), queues: "{orders: {}, billing: {}}"}, 1)
 		d.has("broker", "dead-lettering", schedule.Failed, "went to ActiveMQ.DLQ", `queuePrefix="RETRY."`)
 		d.has("broker", "non-persistent failures", schedule.Failed, `processNonPersistent="true"`)

@@ -35,7 +35,7 @@ func TestDoctorFindsDisabledAndPurgingQueues(t *testing.T) {
 		}, nil))
 	}
 	queues := fmt.Sprintf("{%s: {}, %s: {}}", disabled, purging)
-	d := diagnose(t, setUp{url: b.AMQPURL, management: managementURL(b), redis: rig.StartRedis(t), queues: queues}, 1)
+	d := diagnose(t, setUp{url: b.AMQPURL, management: rig.AsAdmin(b.JolokiaURL), redis: rig.StartRedis(t), queues: queues}, 1)
 	d.has(disabled, "dropped sends", schedule.Failed, "is disabled")
 	d.has(purging, "dropped sends", schedule.Failed, "purge-on-no-consumers")
 }

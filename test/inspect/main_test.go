@@ -15,18 +15,12 @@ func TestMain(m *testing.M) { rig.Main(m) }
 // onEach runs a test on the shared broker of each kind, over each protocol.
 func onEach(t *testing.T, test func(t *testing.T, b *rig.Broker, protocol string)) {
 	t.Parallel()
-	for _, kind := range rig.Kinds {
-		for _, protocol := range rig.Protocols {
-			t.Run(string(kind)+"/"+protocol, func(t *testing.T) {
-				t.Parallel()
-				test(t, rig.SharedBroker(t, kind), protocol)
-			})
-		}
+	for _, pair := range rig.Pairs(rig.Kinds...) {
+		t.Run(string(pair.Kind)+"/"+pair.Protocol, func(t *testing.T) {
+			t.Parallel()
+			test(t, rig.SharedBroker(t, pair.Kind), pair.Protocol)
+		})
 	}
-}
-
-func managementURL(b *rig.Broker) string {
-	return strings.Replace(b.JolokiaURL, "://", "://"+rig.AdminUser+":"+rig.AdminPassword+"@", 1)
 }
 
 func management(t *testing.T, b *rig.Broker) broker.Admin {
@@ -38,7 +32,7 @@ func look(t *testing.T, b *rig.Broker, protocol string, args ...string) rig.Resu
 	t.Helper()
 	args = append(args, "--broker", b.URL(protocol))
 	if b.Kind == rig.Artemis && protocol == "stomp" {
-		args = append(args, "--management", managementURL(b))
+		args = append(args, "--management", rig.AsAdmin(b.JolokiaURL))
 	}
 	return rig.RunCLI(t, args...)
 }
@@ -74,14 +68,8 @@ type setUp struct {
 }
 
 func (s setUp) yaml() string {
-	text := "name: shop\nredis: {url: " + s.redis.URL() + "}\nqueues: " + s.queues + "\n" + s.more + "\nbroker:\n  accept_stomp_limits: true\n  url: " + s.url + "\n"
-	if s.management != "" {
-		text += "  management: " + s.management + "\n"
-	}
-	if s.user.Name != "" {
-		text += "  username: " + s.user.Name + "\n  password: " + s.user.Password + "\n"
-	}
-	return text
+	settings := "queues: " + s.queues + "\n" + s.more + "\n"
+	return rig.Setup{BrokerURL: s.url, Management: s.management, User: s.user, RedisURL: s.redis.URL(), Settings: settings}.YAML()
 }
 
 func (s setUp) run(t *testing.T, args ...string) rig.Result {

@@ -30,7 +30,7 @@ func shown(figure *int) string {
 func TestStatusAndPause(t *testing.T) {
 	onEach(t, func(t *testing.T, b *rig.Broker, protocol string) {
 		queue := rig.NewQueue()
-		s := setUp{url: b.URL(protocol), management: managementURL(b), redis: rig.StartRedis(t), queues: "{" + queue + ": {delays: [10ms]}}"}
+		s := setUp{url: b.URL(protocol), management: rig.AsAdmin(b.JolokiaURL), redis: rig.StartRedis(t), queues: "{" + queue + ": {delays: [10ms]}}"}
 		consumer := b.Judge().Consume(t, rig.ConsumerOptions{Queue: queue, FailFirst: 1})
 		b.Judge().SendNumbered(t, queue, rig.Numbered{Count: 3})
 		b.Judge().SendNumbered(t, "DEAD."+queue, rig.Numbered{Count: 2})
@@ -74,7 +74,7 @@ func TestAStalledQueueAndItsHoldersAreNamed(t *testing.T) {
 			b.Judge().Consume(t, rig.ConsumerOptions{Queue: queue, Kind: rig.CamelRollback, Threads: 2, Prefetch: 1, Down: true, CamelBackoff: time.Hour})
 			b.Judge().SendNumbered(t, queue, rig.Numbered{Count: 10})
 			rig.Eventually(t, "both consumers to hold a message", func() bool { return b.Stats(t, queue).InFlight >= 2 })
-			expect(t, rig.RunCLI(t, "status", queue, "--stall-after", "300ms", "--broker", b.AMQPURL, "--management", managementURL(b)),
+			expect(t, rig.RunCLI(t, "status", queue, "--stall-after", "300ms", "--broker", b.AMQPURL, "--management", rig.AsAdmin(b.JolokiaURL)),
 				1, "stalled: ", "redeliver requeue "+ops.ShellWord(queue))
 
 			jmx := management(t, b)
@@ -123,7 +123,7 @@ func TestWhatCannotBeCarriedIsShownThenMovedWhole(t *testing.T) {
 		expect(t, s.run(t, "status"), 1, "30 failures are left intact in RETRY."+queue, "set broker.management")
 		sidecar.Stop()
 
-		s.management = managementURL(b)
+		s.management = rig.AsAdmin(b.JolokiaURL)
 		rig.StartSidecar(t, s.yaml())
 		b.AwaitCount(t, "DEAD."+queue, 30)
 		b.Judge().Send(t, queue, rig.Text("ordinary"))
@@ -147,7 +147,7 @@ func TestWhatCannotBeCarriedIsShownThenMovedWhole(t *testing.T) {
 func TestWhatClassicFailsToShowIsCalledOut(t *testing.T) {
 	t.Parallel()
 	b, queue := rig.SharedBroker(t, rig.Classic6), rig.NewQueue()
-	s := setUp{url: b.AMQPURL, management: managementURL(b), redis: rig.StartRedis(t), queues: "{" + queue + ": {delays: [10ms]}}"}
+	s := setUp{url: b.AMQPURL, management: rig.AsAdmin(b.JolokiaURL), redis: rig.StartRedis(t), queues: "{" + queue + ": {delays: [10ms]}}"}
 	b.Judge().Send(t, "RETRY."+queue, rig.Message{Body: rig.StreamBody, Stream: []rig.Value{rig.Bytes([]byte{1})}}, rig.Text("ordinary"))
 	rig.StartSidecar(t, s.yaml())
 	b.Judge().Receive(t, queue, 1)
@@ -177,7 +177,7 @@ func TestAnAMQPProducersMessageIsMovedByTheIDThatSTOMPShows(t *testing.T) {
 		if err := producer.Send(t.Context(), "RETRY."+queue, []*broker.Message{emptyText})[0]; err != nil {
 			t.Fatal(err)
 		}
-		sidecar := rig.StartSidecar(t, setUp{url: b.STOMPURL, management: managementURL(b), redis: rig.StartRedis(t), queues: "{" + queue + ": {}}"}.yaml())
+		sidecar := rig.StartSidecar(t, setUp{url: b.STOMPURL, management: rig.AsAdmin(b.JolokiaURL), redis: rig.StartRedis(t), queues: "{" + queue + ": {}}"}.yaml())
 		sidecar.WaitForLog("moved by the broker")
 		b.AwaitCount(t, "DEAD."+queue, 1)
 	}

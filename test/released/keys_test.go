@@ -19,12 +19,12 @@ func quoteLine(words ...string) string {
 }
 
 // readLines reads a file that quoteLine wrote.
-func (s site) readLines(file string) (lines [][]string) {
+func (s env) readLines(file string) (lines [][]string) {
 	for line := range strings.Lines(string(s.read(file))) {
 		var words []string
 		for quoted := range strings.SplitSeq(strings.TrimSpace(line), "\t") {
 			word, err := strconv.Unquote(quoted)
-			s.must(err)
+			s.Must(err)
 			words = append(words, word)
 		}
 		lines = append(lines, words)
@@ -33,7 +33,7 @@ func (s site) readLines(file string) (lines [][]string) {
 }
 
 // dumpKeys returns the commands that make every key again.
-func (s site) dumpKeys(redis *rig.Redis) string {
+func (s env) dumpKeys(redis *rig.Redis) string {
 	ctx, client := s.Context(), redis.Client()
 	var commands strings.Builder
 	for _, key := range slices.Sorted(slices.Values(client.Keys(ctx, "*").Val())) {
@@ -57,7 +57,7 @@ func (s site) dumpKeys(redis *rig.Redis) string {
 	return commands.String()
 }
 
-func (s site) restoreKeys(redis *rig.Redis) {
+func (s env) restoreKeys(redis *rig.Redis) {
 	pipeline := redis.Client().TxPipeline()
 	for _, words := range s.readLines(keysFile) {
 		command := make([]any, len(words))
@@ -67,5 +67,5 @@ func (s site) restoreKeys(redis *rig.Redis) {
 		pipeline.Do(s.Context(), command...)
 	}
 	_, err := pipeline.Exec(s.Context())
-	s.must(err)
+	s.Must(err)
 }

@@ -16,32 +16,32 @@ import (
 	"redeliver/test/rig"
 )
 
-func (s site) brokerAddress() string {
-	return strings.TrimPrefix(s.broker.URL(s.protocol), s.protocol+"://")
+func (s env) brokerAddress() string {
+	return strings.TrimPrefix(s.BrokerURL(), s.Protocol+"://")
 }
 
 // restoreLetters sends the broker the very bytes that the release sent it for each dead letter.
-func (s site) restoreLetters() {
+func (s env) restoreLetters() {
 	conn, err := net.DialTimeout("tcp", s.brokerAddress(), rig.Patience)
-	s.must(err)
+	s.Must(err)
 	defer conn.Close()
-	s.must(conn.SetDeadline(time.Now().Add(rig.Patience)))
+	s.Must(conn.SetDeadline(time.Now().Add(rig.Patience)))
 	letters := slices.Concat(s.readLines(lettersFile)...)
-	if s.protocol == "amqp" {
+	if s.Protocol == "amqp" {
 		s.sendAMQP(conn, letters)
 	} else {
 		s.sendSTOMP(conn, letters)
 	}
-	s.broker.AwaitCount(s, s.deadLetterQueue(), len(letters))
+	s.Broker.AwaitCount(s, s.deadLetterQueue(), len(letters))
 }
 
 var transactionHeader = regexp.MustCompile(`(?m)^transaction:.*\n`)
 
-func (s site) sendSTOMP(conn net.Conn, frames []string) {
+func (s env) sendSTOMP(conn net.Conn, frames []string) {
 	answers := bufio.NewReader(conn)
 	exchange := func(frame, want string) {
 		_, err := fmt.Fprint(conn, frame, "\x00")
-		s.must(err)
+		s.Must(err)
 		answer, err := answers.ReadString(0)
 		if !strings.HasPrefix(strings.TrimSpace(answer), want) {
 			s.Fatalf("got %q, %v; want %s", answer, err, want)
@@ -54,21 +54,21 @@ func (s site) sendSTOMP(conn net.Conn, frames []string) {
 	}
 }
 
-func (s site) sendAMQP(conn net.Conn, payloads []string) {
+func (s env) sendAMQP(conn net.Conn, payloads []string) {
 	placeholder := goamqp.NewMessage([]byte("placeholder"))
 	encoded, err := placeholder.MarshalBinary()
-	s.must(err)
+	s.Must(err)
 	swapper := &payloadSwapper{Conn: conn, placeholder: encoded, payloads: payloads}
 	client, err := goamqp.NewConn(s.Context(), swapper, &goamqp.ConnOptions{SASLType: goamqp.SASLTypeAnonymous()})
-	s.must(err)
+	s.Must(err)
 	defer client.Close()
 	session, err := client.NewSession(s.Context(), nil)
-	s.must(err)
+	s.Must(err)
 	options := &goamqp.SenderOptions{TargetCapabilities: []string{"queue"}}
 	sender, err := session.NewSender(s.Context(), s.deadLetterQueue(), options)
-	s.must(err)
+	s.Must(err)
 	for range payloads {
-		s.must(sender.Send(s.Context(), placeholder, nil))
+		s.Must(sender.Send(s.Context(), placeholder, nil))
 	}
 }
 

@@ -15,8 +15,8 @@ import (
 
 var releasedBinary = flag.String("record", "", "have this build of a release write testdata before the test reads it")
 
-// specimens has a message of each body type that the site's protocol carries, and one with each header and type.
-func (s site) specimens() (messages []rig.Message) {
+// testMessages has a message of each body type that the env's protocol carries, and one with each header and type.
+func (s env) testMessages() (messages []rig.Message) {
 	add := func(name string, message rig.Message) {
 		messages = append(messages, message.With("case", rig.String(name)))
 	}
@@ -32,7 +32,7 @@ func (s site) specimens() (messages []rig.Message) {
 	add("bytes", rig.Message{Body: rig.BytesBody, Bytes: []byte("\x00\xff\n\npay\x00")})
 	add("properties", typed)
 	add("headers", rig.Message{Text: "headers", Priority: new(9), Type: "payment", CorrelationID: "7", ReplyTo: "replies"})
-	if s.protocol == "stomp" {
+	if s.Protocol == "stomp" {
 		return messages
 	}
 	add("group", rig.Message{Text: "group", Group: "customer:7", GroupSeq: 3})
@@ -40,15 +40,15 @@ func (s site) specimens() (messages []rig.Message) {
 	add("map", rig.Message{Body: rig.MapBody, Map: entries})
 	add("stream", rig.Message{Body: rig.StreamBody, Stream: append(values, rig.Char('é'))})
 	add("object", rig.Message{Body: rig.ObjectBody, Object: rig.UUID("123e4567-e89b-12d3-a456-426614174000")})
-	if s.broker.Kind == rig.Artemis {
+	if s.Broker.Kind == rig.Artemis {
 		add("no body", rig.Message{Body: rig.NoBody})
 	}
 	return messages
 }
 
-// record has a consumer fail the specimens in each state's queue, and saves what the release makes of them.
-func (s site) record() {
-	redis, tap, count := rig.StartRedis(s), s.startTap(), len(s.specimens())
+// record has a consumer fail the test messages in each state's queue, and saves what the release makes of them.
+func (s env) record() {
+	redis, tap, count := rig.StartRedis(s), s.startTap(), len(s.testMessages())
 	settings := fmt.Sprintf(`listen: 127.0.0.1:0
 queues:
   %s: {delays: [5m]}
@@ -57,10 +57,10 @@ queues:
   %s: {delays: [20ms], max_retries: 2}
 `, s.queue(waiting), s.queue(leased), s.queue(paused), s.queue(exhausted))
 	direct := rig.WriteConfig(s, rig.Config(s.browsingURL(), redis.URL(), settings))
-	tapped := rig.WriteConfig(s, rig.Config(s.protocol+"://"+tap.address, redis.URL(), settings))
+	tapped := rig.WriteConfig(s, rig.Config(s.Protocol+"://"+tap.address, redis.URL(), settings))
 	release := func(args ...string) string {
 		output, err := exec.Command(*releasedBinary, append(args, "-c", direct)...).Output()
-		s.must(err)
+		s.Must(err)
 		return string(output)
 	}
 
@@ -71,24 +71,24 @@ queues:
 	var sent strings.Builder
 	for _, state := range []string{waiting, leased, paused, exhausted} {
 		queue := s.queue(state)
-		consumer := s.broker.Judge().Consume(s, rig.ConsumerOptions{Queue: queue, FailFirst: rig.Always, Prefetch: 1})
-		for _, message := range s.broker.Judge().Send(s, queue, s.specimens()...) {
+		consumer := s.Judge.Consume(s, rig.ConsumerOptions{Queue: queue, FailFirst: rig.Always, Prefetch: 1})
+		for _, message := range s.Judge.Send(s, queue, s.testMessages()...) {
 			message.Destination = queue
-			s.must(json.NewEncoder(&sent).Encode(message))
+			s.Must(json.NewEncoder(&sent).Encode(message))
 		}
 		rig.Eventually(s, "the failures of "+queue+" to be stored", func() bool {
 			if state == exhausted {
-				return s.broker.Count(s, s.deadLetterQueue()) == count
+				return s.Broker.Count(s, s.deadLetterQueue()) == count
 			}
 			return redis.Do("HLEN", "{shop}:records:"+queue) == int64(count)
 		})
-		s.broker.AwaitCount(s, "RETRY."+queue, 0)
+		s.Broker.AwaitCount(s, "RETRY."+queue, 0)
 		consumer.Stop()
 	}
 
 	// With the broker out of reach, the sidecar dies holding its claim.
 	var letters strings.Builder
-	for _, letter := range tap.freeze(s.protocol) {
+	for _, letter := range tap.freeze(s.Protocol) {
 		letters.WriteString(quoteLine(letter))
 	}
 	release("resume", s.queue(leased))
@@ -99,10 +99,10 @@ queues:
 	s.write(keysFile, s.dumpKeys(redis))
 	s.write(lettersFile, letters.String())
 	s.write(exportFile, release("dlq", "export", s.queue(exhausted)))
-	s.broker.Judge().Receive(s, s.deadLetterQueue(), count)
+	s.Judge.Receive(s, s.deadLetterQueue(), count)
 }
 
-func (s site) write(file, content string) {
-	s.must(os.MkdirAll(filepath.Dir(s.path(file)), 0o750))
-	s.must(os.WriteFile(s.path(file), []byte(content), 0o600))
+func (s env) write(file, content string) {
+	s.Must(os.MkdirAll(filepath.Dir(s.path(file)), 0o750))
+	s.Must(os.WriteFile(s.path(file), []byte(content), 0o600))
 }

@@ -21,49 +21,41 @@ defaults: {initial_delay: 1s, max_delay: 1s, max_age: 18000d, stale_after: off}
 var retryHeaders = []string{"RetryAttempt", "RetryFirstFailure"}
 
 func TestWhatTheReleaseStoredComesBackWhole(t *testing.T) {
-	for _, kind := range []rig.Kind{rig.Classic6, rig.Artemis} {
-		for _, protocol := range rig.Protocols {
-			t.Run(fmt.Sprint(kind, "-", protocol), func(t *testing.T) {
-				t.Parallel()
-				broker := rig.SharedBroker(t, kind)
-				if *releasedBinary != "" {
-					site{t, broker, protocol}.record()
-				}
-				// These share their queues, so they take turns.
-				t.Run("run", func(t *testing.T) { site{t, broker, protocol}.testRun() })
-				t.Run("drain", func(t *testing.T) { site{t, broker, protocol}.testDrain() })
-				t.Run("dead letters", func(t *testing.T) { site{t, broker, protocol}.testDeadLetters() })
-				t.Run("export", func(t *testing.T) { site{t, broker, protocol}.testExportDecodes() })
-			})
+	rig.EachPair(t, rig.Pairs(rig.Classic6, rig.Artemis), func(t *testing.T, pair rig.Pair) {
+		broker := rig.SharedBroker(t, pair.Kind)
+		newEnv := func(t *testing.T) env { return env{rig.NewEnv(t, broker, pair.Protocol)} }
+		if *releasedBinary != "" {
+			newEnv(t).record()
 		}
-	}
+		// These share their queues, so they take turns.
+		t.Run("run", func(t *testing.T) { newEnv(t).testRun() })
+		t.Run("drain", func(t *testing.T) { newEnv(t).testDrain() })
+		t.Run("dead letters", func(t *testing.T) { newEnv(t).testDeadLetters() })
+		t.Run("export", func(t *testing.T) { newEnv(t).testExportDecodes() })
+	})
 }
 
 // restore loads the release's keys into a new Redis, and returns a configuration for it.
-func (s site) restore() string {
+func (s env) restore() string {
 	redis := rig.StartRedis(s)
 	s.restoreKeys(redis)
 	settings := timeless + "queues:\n"
 	for _, state := range []string{waiting, leased, paused, exhausted} {
 		settings += fmt.Sprintf("  %s: {}\n", s.queue(state))
 	}
-	return rig.Config(s.broker.URL(s.protocol), redis.URL(), settings)
+	return rig.Config(s.BrokerURL(), redis.URL(), settings)
 }
 
 // cli runs today's binary, which must succeed, and returns what it printed.
-func (s site) cli(configPath string, args ...string) string {
+func (s env) cli(configPath string, args ...string) string {
 	s.Helper()
-	result := rig.RunCLI(s, append(args, "-c", configPath)...)
-	if result.Exit != 0 {
-		s.Fatalf("%v: %v", args, result)
-	}
-	return result.Stdout
+	return s.RunCLI(0, append(args, "-c", configPath)...).Stdout
 }
 
-func (s site) testRun() {
+func (s env) testRun() {
 	sidecar := rig.StartSidecar(s, s.restore())
 	retries := slices.Concat(s.wantReturned(waiting, retryHeaders...), s.wantReturned(leased, retryHeaders...))
-	if count := s.broker.Count(s, s.queue(paused)); count != 0 {
+	if count := s.Broker.Count(s, s.queue(paused)); count != 0 {
 		s.Errorf("%d paused retries were released", count)
 	}
 	s.cli(sidecar.ConfigPath, "resume", s.queue(paused))
@@ -74,17 +66,17 @@ func (s site) testRun() {
 	}
 }
 
-func (s site) testDrain() {
+func (s env) testDrain() {
 	s.cli(rig.WriteConfig(s, s.restore()), "drain", "--all", "--yes")
 	for _, state := range []string{waiting, leased, paused} {
 		s.wantReturned(state, retryHeaders...)
 	}
 }
 
-func (s site) testDeadLetters() {
+func (s env) testDeadLetters() {
 	config, queue := s.restore(), s.queue(exhausted)
 	s.restoreLetters()
-	browsing := rig.WriteConfig(s, strings.Replace(config, s.broker.URL(s.protocol), s.browsingURL(), 1))
+	browsing := rig.WriteConfig(s, strings.Replace(config, s.BrokerURL(), s.browsingURL(), 1))
 	want, got := s.content(s.read(exportFile)), s.content([]byte(s.cli(browsing, "dlq", "export", queue)))
 	if len(want) != len(s.sentTo(exhausted)) || !reflect.DeepEqual(want, got) {
 		wantJSON, _ := json.Marshal(want)
@@ -93,11 +85,11 @@ func (s site) testDeadLetters() {
 	}
 	s.cli(rig.WriteConfig(s, config), "requeue", queue, "--from", "dead", "--yes")
 	s.wantReturned(exhausted)
-	s.broker.AwaitCount(s, s.deadLetterQueue(), 0)
+	s.Broker.AwaitCount(s, s.deadLetterQueue(), 0)
 }
 
 // content returns an export's records by case, less the id and time that a broker gives to each send.
-func (s site) content(export []byte) map[string]dlq.Record {
+func (s env) content(export []byte) map[string]dlq.Record {
 	records := map[string]dlq.Record{}
 	for _, record := range decodeLines[dlq.Record](s, export) {
 		record.ID, record.Timestamp = "", time.Time{}
@@ -107,11 +99,11 @@ func (s site) content(export []byte) map[string]dlq.Record {
 }
 
 // testExportDecodes writes each decoded line again, which shows any part that decoding dropped or changed.
-func (s site) testExportDecodes() {
+func (s env) testExportDecodes() {
 	export := s.read(exportFile)
 	var again strings.Builder
 	for _, record := range decodeLines[dlq.Record](s, export) {
-		s.must(json.NewEncoder(&again).Encode(record))
+		s.Must(json.NewEncoder(&again).Encode(record))
 	}
 	if !reflect.DeepEqual(decodeLines[any](s, export), decodeLines[any](s, []byte(again.String()))) {
 		s.Errorf("%s was decoded as\n%s", s.path(exportFile), &again)

@@ -20,9 +20,9 @@ type tap struct {
 	frozen  bool
 }
 
-func (s site) startTap() *tap {
+func (s env) startTap() *tap {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	s.must(err)
+	s.Must(err)
 	s.Cleanup(func() { _ = listener.Close() })
 	t := &tap{address: listener.Addr().String(), streams: map[net.Conn][]byte{}}
 	go func() {

@@ -9,17 +9,17 @@ import (
 )
 
 func TestDrainReturnsOrphansAndFailsOverADamagedQueue(t *testing.T) {
-	onClassic(t, func(s site) {
+	onClassic(t, func(s env) {
 		redis := rig.StartRedis(s)
 		s.retire(redis)
-		config := s.config(redis, s.queue, "delays: [1h]")
-		redis.Do("DEL", "{shop}:due:"+s.queue, "{shop}:queues", "{shop}:wake")
+		config := s.config(redis, s.Queue, "delays: [1h]")
+		redis.Do("DEL", "{shop}:due:"+s.Queue, "{shop}:queues", "{shop}:wake")
 		redis.Do("SADD", "{shop}:queues", "broken")
 		redis.Damage("{shop}:records:broken")
 
 		result := s.drain(1, config, "--all").Result
 		want(s, "returned", result.Returned, 30)
 		s.wantText(strings.Join(result.Problems, "\n"), "{shop}:records:broken")
-		s.wantNumbers(slices.Sorted(slices.Values(s.take(s.queue))), span(0, 30))
+		s.wantNumbers(slices.Sorted(slices.Values(s.take(s.Queue))), span(0, 30))
 	})
 }

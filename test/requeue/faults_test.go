@@ -12,7 +12,7 @@ import (
 )
 
 // batch is how many messages are under way at once.
-func (s site) batch() int {
+func (s env) batch() int {
 	if s.transacts() {
 		return 500
 	}
@@ -20,10 +20,10 @@ func (s site) batch() int {
 }
 
 // interrupt starts a requeue, and signals it once queue has had a random number of further messages.
-func (s site) interrupt(random *rand.Rand, signal os.Signal, queue string, flags ...string) *rig.Process {
-	at := s.broker.Stats(s, queue).Enqueued + 1 + random.IntN(2*s.batch())
+func (s env) interrupt(random *rand.Rand, signal os.Signal, queue string, flags ...string) *rig.Process {
+	at := s.Broker.Stats(s, queue).Enqueued + 1 + random.IntN(2*s.batch())
 	run := rig.StartCLI(s, s.requeueArgs(flags...)...)
-	rig.Eventually(s, "a point to stop at", func() bool { return !run.Running() || s.broker.Stats(s, queue).Enqueued >= at })
+	rig.Eventually(s, "a point to stop at", func() bool { return !run.Running() || s.Broker.Stats(s, queue).Enqueued >= at })
 	time.Sleep(time.Duration(random.IntN(10_000)) * time.Microsecond)
 	run.Signal(signal)
 	run.Wait()
@@ -32,9 +32,9 @@ func (s site) interrupt(random *rand.Rand, signal os.Signal, queue string, flags
 }
 
 // wantSurvivors allows for duplicates where the broker has no transactions. First copies are in order even then.
-func (s site) wantSurvivors(count, kills int) {
+func (s env) wantSurvivors(count, kills int) {
 	s.Helper()
-	got := s.take(s.queue)
+	got := s.take(s.Queue)
 	s.Logf("%d duplicates after %d kills", len(got)-count, kills)
 	if !s.transacts() {
 		if len(got) > count+kills*s.batch() {
@@ -47,17 +47,17 @@ func (s site) wantSurvivors(count, kills int) {
 		})
 	}
 	s.wantNumbers(got, span(0, count))
-	for _, queue := range []string{s.hold(), s.dead(), s.intake()} {
+	for _, queue := range []string{s.Hold(), s.Dead(), s.Intake()} {
 		s.wantCount(queue, 0)
 	}
 }
 
 func TestKillsDuringARequeueOfTheBacklog(t *testing.T) {
-	onBoth(t, func(s site) {
+	onBoth(t, func(s env) {
 		count := 10 * s.batch()
 		random := rand.New(rand.NewPCG(1, uint64(len(s.Name()))))
-		s.fill(s.queue, 0, count, rig.Text(""))
-		for _, queue := range []string{s.hold(), s.hold(), s.queue, s.queue} {
+		s.fill(s.Queue, 0, count, rig.Text(""))
+		for _, queue := range []string{s.Hold(), s.Hold(), s.Queue, s.Queue} {
 			s.interrupt(random, os.Kill, queue)
 		}
 		s.requeue(0)
@@ -66,12 +66,12 @@ func TestKillsDuringARequeueOfTheBacklog(t *testing.T) {
 }
 
 func TestKillsDuringARequeueOfDeadLetters(t *testing.T) {
-	onBoth(t, func(s site) {
+	onBoth(t, func(s env) {
 		count := 10 * s.batch()
 		random := rand.New(rand.NewPCG(2, uint64(len(s.Name()))))
-		s.fill(s.dead(), 0, count, s.letter("exhausted"))
+		s.fill(s.Dead(), 0, count, s.letter("exhausted"))
 		for range 3 {
-			s.interrupt(random, os.Kill, s.queue, "--from", "dead")
+			s.interrupt(random, os.Kill, s.Queue, "--from", "dead")
 		}
 		s.requeue(0, "--from", "dead")
 		s.wantSurvivors(count, 3)
@@ -79,27 +79,27 @@ func TestKillsDuringARequeueOfDeadLetters(t *testing.T) {
 }
 
 func TestCtrlCDuplicatesNothing(t *testing.T) {
-	onBoth(t, func(s site) {
-		s.fill(s.queue, 0, 900, rig.Text(""))
-		run := s.interrupt(rand.New(rand.NewPCG(3, 3)), os.Interrupt, s.queue, "--rate", "100")
+	onBoth(t, func(s env) {
+		s.fill(s.Queue, 0, 900, rig.Text(""))
+		run := s.interrupt(rand.New(rand.NewPCG(3, 3)), os.Interrupt, s.Queue, "--rate", "100")
 		want(s, "the exit code", run.Wait(), 1)
-		s.wantText(run.Output(), "Interrupted", s.hold())
+		s.wantText(run.Output(), "Interrupted", s.Hold())
 		s.requeue(0)
 		s.wantSurvivors(900, 0)
 	})
 }
 
 func TestTwoRunsExcludeEachOther(t *testing.T) {
-	onBoth(t, func(s site) {
-		s.fill(s.dead(), 0, 150, s.letter("exhausted"))
+	onBoth(t, func(s env) {
+		s.fill(s.Dead(), 0, 150, s.letter("exhausted"))
 		first := rig.StartCLI(s, s.requeueArgs("--from", "dead", "--rate", "2")...)
-		rig.Eventually(s, "the first move", func() bool { return s.broker.Count(s, s.queue) > 0 })
+		rig.Eventually(s, "the first move", func() bool { return s.Broker.Count(s, s.Queue) > 0 })
 
 		rival := s
-		rival.protocol = map[string]string{"amqp": "stomp", "stomp": "amqp"}[s.protocol]
+		rival.Protocol = map[string]string{"amqp": "stomp", "stomp": "amqp"}[s.Protocol]
 		result := rival.requeue(1).Result
 		s.wantText(strings.Join(result.Problems, "\n"), "another requeue")
-		want(s, "what the second run moved", result.Moved+s.broker.Stats(s, s.hold()).Enqueued, 0)
+		want(s, "what the second run moved", result.Moved+s.Broker.Stats(s, s.Hold()).Enqueued, 0)
 
 		want(s, "whether the first run goes on", first.Running(), true)
 		first.Stop()
@@ -117,30 +117,30 @@ func TestAFullOrForbiddenTargetLosesNothing(t *testing.T) {
 	broker := rig.StartBroker(t, rig.Classic6, rig.WithUsers(clerk), rig.WithQueueLimit("full.>", 100_000))
 	asClerk := []string{"--username", clerk.Name, "--password", clerk.Password}
 	asAdmin := []string{"--username", rig.AdminUser, "--password", rig.AdminPassword}
-	for _, protocol := range rig.Protocols {
+	for _, protocol := range rig.Protocols(rig.Classic6) {
 		t.Run("forbidden-"+protocol, func(t *testing.T) {
-			s := newSite(t, protocol, broker)
-			s.queue = "forbidden." + s.queue
-			s.fill(s.queue, 0, 300, rig.Text(""))
-			s.wantText(strings.Join(s.requeue(1, asClerk...).Result.Problems, "\n"), "refused", s.queue, s.hold())
-			s.wantCount(s.hold(), 300)
+			s := newEnv(t, protocol, broker)
+			s.Queue = "forbidden." + s.Queue
+			s.fill(s.Queue, 0, 300, rig.Text(""))
+			s.wantText(strings.Join(s.requeue(1, asClerk...).Result.Problems, "\n"), "refused", s.Queue, s.Hold())
+			s.wantCount(s.Hold(), 300)
 			s.requeue(0, asAdmin...)
 			s.wantSurvivors(300, 0)
 		})
 		t.Run("full-"+protocol, func(t *testing.T) {
 			t.Parallel()
-			s := newSite(t, protocol, broker)
-			s.queue = "full." + s.queue
-			s.fill(s.dead(), 0, 300, s.letter("exhausted"))
+			s := newEnv(t, protocol, broker)
+			s.Queue = "full." + s.Queue
+			s.fill(s.Dead(), 0, 300, s.letter("exhausted"))
 			args := s.requeueArgs(append(asClerk, "--from", "dead", "--rate", "200")...)
 			run := rig.StartCLI(s, args...)
 			run.WaitForLog("the target may be full")
 			want(s, "the exit code", run.Stop(), 1)
 
-			consumer := s.judge.Consume(s, rig.ConsumerOptions{Queue: s.queue, Lean: true})
-			rig.Eventually(s, "the broker to drop its connection", func() bool { return broker.Stats(s, s.dead()).Consumers == 0 })
-			s.run(0, args...)
-			broker.AwaitCount(s, s.queue, 0)
+			consumer := s.Judge.Consume(s, rig.ConsumerOptions{Queue: s.Queue, Lean: true})
+			rig.Eventually(s, "the broker to drop its connection", func() bool { return broker.Stats(s, s.Dead()).Consumers == 0 })
+			s.RunCLI(0, args...)
+			broker.AwaitCount(s, s.Queue, 0)
 			consumer.Stop()
 			got := slices.Sorted(slices.Values(s.numbers(consumer.Deliveries())))
 			if !s.transacts() {
@@ -152,13 +152,13 @@ func TestAFullOrForbiddenTargetLosesNothing(t *testing.T) {
 }
 
 func TestARerunWithOtherFlagsDoesItsOwnWork(t *testing.T) {
-	onClassic(t, func(s site) {
-		s.fill(s.queue, 0, 40, rig.Text(""))
+	onClassic(t, func(s env) {
+		s.fill(s.Queue, 0, 40, rig.Text(""))
 		run := rig.StartCLI(s, s.requeueArgs("--limit", "30", "--rate", "2")...)
-		rig.Eventually(s, "the first to come back", func() bool { return s.broker.Stats(s, s.queue).Enqueued > 40 })
+		rig.Eventually(s, "the first to come back", func() bool { return s.Broker.Stats(s, s.Queue).Enqueued > 40 })
 		want(s, "the exit code", run.Stop(), 1)
 		s.awaitNoConsumers()
 		want(s, "moved", s.requeue(0, "--limit", "5").Result.Moved, 5)
-		s.wantNumbers(s.take(s.queue), span(35, 5), span(0, 35))
+		s.wantNumbers(s.take(s.Queue), span(35, 5), span(0, 35))
 	})
 }

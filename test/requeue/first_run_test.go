@@ -8,9 +8,9 @@ import (
 )
 
 // onSharedIntake has a broker for each product, as a shared intake is taken over whole.
-func onSharedIntake(t *testing.T, test func(s site, config string, fail func())) {
+func onSharedIntake(t *testing.T, test func(s env, config string, fail func())) {
 	t.Parallel()
-	for kind, protocols := range map[rig.Kind][]string{rig.Classic6: {"stomp"}, rig.Artemis: rig.Protocols} {
+	for kind, protocols := range map[rig.Kind][]string{rig.Classic6: {"stomp"}, rig.Artemis: rig.Protocols(rig.Artemis)} {
 		t.Run(string(kind), func(t *testing.T) {
 			t.Parallel()
 			rig.RequireServers(t)
@@ -22,9 +22,9 @@ func onSharedIntake(t *testing.T, test func(s site, config string, fail func()))
 			broker := rig.StartBroker(t, kind, option)
 			for _, protocol := range protocols {
 				t.Run(protocol, func(t *testing.T) {
-					s := newSite(t, protocol, broker)
-					s.queue = "unwired." + s.queue
-					config := s.config(rig.StartRedis(s), s.queue, "delays: [20ms]") + "shared_intake: " + intake + "\n"
+					s := newEnv(t, protocol, broker)
+					s.Queue = "unwired." + s.Queue
+					config := s.config(rig.StartRedis(s), s.Queue, "delays: [20ms]") + "shared_intake: " + intake + "\n"
 					test(s, config, func() { s.failAllInto(intake) })
 				})
 			}
@@ -32,21 +32,21 @@ func onSharedIntake(t *testing.T, test func(s site, config string, fail func()))
 	}
 }
 
-// failAllInto has every message of the site's queue fail once.
-func (s site) failAllInto(intake string) {
-	total := s.broker.Stats(s, intake).Enqueued + s.broker.Count(s, s.queue)
-	consumer := s.judge.Consume(s, rig.ConsumerOptions{Queue: s.queue, Down: true, Lean: true})
+// failAllInto has every message of the env's queue fail once.
+func (s env) failAllInto(intake string) {
+	total := s.Broker.Stats(s, intake).Enqueued + s.Broker.Count(s, s.Queue)
+	consumer := s.Judge.Consume(s, rig.ConsumerOptions{Queue: s.Queue, Down: true, Lean: true})
 	defer consumer.Stop()
-	rig.Eventually(s, "the failures", func() bool { return s.broker.Stats(s, intake).Enqueued == total })
+	rig.Eventually(s, "the failures", func() bool { return s.Broker.Stats(s, intake).Enqueued == total })
 }
 
 func TestOnlyWhatLayInASharedIntakeIsStale(t *testing.T) {
-	onSharedIntake(t, func(s site, config string, fail func()) {
+	onSharedIntake(t, func(s env, config string, fail func()) {
 		// Together they are more than Classic shows a browser.
 		const old, live = 250, 300
-		s.fill(s.queue, 0, old, rig.Text(""))
+		s.fill(s.Queue, 0, old, rig.Text(""))
 		fail()
-		s.fill(s.queue, old, live, rig.Text(""))
+		s.fill(s.Queue, old, live, rig.Text(""))
 		// The first run, which leaves the old failures where they are.
 		s.drain(0, config, "unwired.other")
 		fail()
@@ -54,9 +54,9 @@ func TestOnlyWhatLayInASharedIntakeIsStale(t *testing.T) {
 		result := s.drain(0, config, "--all").Result
 		want(s, "returned", result.Returned, live)
 		want(s, "dead-lettered", result.DeadLettered, old)
-		for _, letter := range s.judge.Receive(s, s.dead(), old) {
+		for _, letter := range s.Judge.Receive(s, s.Dead(), old) {
 			want(s, "the reason", letter.Property("DeadLetterReason"), "stale")
 		}
-		s.wantNumbers(slices.Sorted(slices.Values(s.take(s.queue))), span(old, live))
+		s.wantNumbers(slices.Sorted(slices.Values(s.take(s.Queue))), span(old, live))
 	})
 }

@@ -9,13 +9,13 @@ import (
 )
 
 // contend has operators ask for the lock at once, over both protocols in turn, and returns the locks that they got.
-func (s site) contend(operators int) []*transfer.Lock {
+func (s env) contend(operators int) []*transfer.Lock {
 	var contending sync.WaitGroup
 	locks, start := make(chan *transfer.Lock, operators), make(chan struct{})
 	for n := range operators {
 		operator := s
 		if n%3 == 2 {
-			operator.protocol = map[string]string{"amqp": "stomp", "stomp": "amqp"}[s.protocol]
+			operator.Protocol = map[string]string{"amqp": "stomp", "stomp": "amqp"}[s.Protocol]
 		}
 		client := operator.reader().Broker
 		if _, err := client.Connect(s.Context()); err != nil {
@@ -23,7 +23,7 @@ func (s site) contend(operators int) []*transfer.Lock {
 		}
 		contending.Go(func() {
 			<-start
-			lock, _, err := transfer.Acquire(s.Context(), client, s.hold())
+			lock, _, err := transfer.Acquire(s.Context(), client, s.Hold())
 			if err == nil {
 				locks <- lock
 			} else if !errors.Is(err, transfer.ErrLocked) {
@@ -42,7 +42,7 @@ func (s site) contend(operators int) []*transfer.Lock {
 }
 
 func TestOneOfThoseWhoStartAtOnceGetsTheLockAndItsNotes(t *testing.T) {
-	onBoth(t, func(s site) {
+	onBoth(t, func(s env) {
 		for round, operators := range []int{3, 5, 1} {
 			locks := s.contend(operators)
 			if len(locks) != 1 {
@@ -61,7 +61,7 @@ func TestOneOfThoseWhoStartAtOnceGetsTheLockAndItsNotes(t *testing.T) {
 			}
 			locks[0].Release()
 		}
-		if left := s.judge.Browse(s, s.hold()); len(left) > 0 {
+		if left := s.Judge.Browse(s, s.Hold()); len(left) > 0 {
 			s.Errorf("a lone holder left %+v", left)
 		}
 	})

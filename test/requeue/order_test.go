@@ -21,17 +21,17 @@ func TestWhatStaysKeepsItsOrderAfterAnEarlierHandBack(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s := newSite(t, "amqp", rig.SharedBroker(t, rig.Classic6))
-			s.fill(s.dead(), 0, count, s.letter("exhausted"))
-			s.receiveAndHandBack(s.dead(), count)
+			s := newEnv(t, "amqp", rig.SharedBroker(t, rig.Classic6))
+			s.fill(s.Dead(), 0, count, s.letter("exhausted"))
+			s.receiveAndHandBack(s.Dead(), count)
 			s.requeue(0, append(c.flags, "--from", "dead")...)
-			s.wantNumbers(s.take(s.queue), c.moved)
-			s.wantUntouched(s.dead(), c.stay)
+			s.wantNumbers(s.take(s.Queue), c.moved)
+			s.wantUntouched(s.Dead(), c.stay)
 		})
 	}
 }
 
-func (s site) receiveAndHandBack(queue string, count int) {
+func (s env) receiveAndHandBack(queue string, count int) {
 	ctx, cancel := context.WithTimeout(context.Background(), rig.Patience)
 	defer cancel()
 	consumer, err := s.reader().Broker.Consume(ctx, broker.Subscription{Queues: []string{queue}, WaitForAcks: true})

@@ -8,21 +8,21 @@ import (
 	"redeliver/test/rig"
 )
 
-func want[Value comparable](s site, what string, got, want Value) {
+func want[Value comparable](s env, what string, got, want Value) {
 	s.Helper()
 	if got != want {
 		s.Errorf("%s is %v, want %v", what, got, want)
 	}
 }
 
-func (s site) wantCount(queue string, want int) {
+func (s env) wantCount(queue string, want int) {
 	s.Helper()
-	if got := s.broker.Count(s, queue); got != want {
+	if got := s.Broker.Count(s, queue); got != want {
 		s.Errorf("%s has %d messages, want %d", queue, got, want)
 	}
 }
 
-func (s site) wantText(got string, parts ...string) {
+func (s env) wantText(got string, parts ...string) {
 	s.Helper()
 	for _, part := range parts {
 		if !strings.Contains(got, part) {
@@ -32,10 +32,10 @@ func (s site) wantText(got string, parts ...string) {
 }
 
 // take empties a queue with a JMS consumer, checks that each message is clean and whole, and returns their numbers.
-func (s site) take(queue string) []int {
+func (s env) take(queue string) []int {
 	s.Helper()
-	count := s.broker.Count(s, queue)
-	consumer := s.judge.Consume(s, rig.ConsumerOptions{Queue: queue, Lean: true})
+	count := s.Broker.Count(s, queue)
+	consumer := s.Judge.Consume(s, rig.ConsumerOptions{Queue: queue, Lean: true})
 	defer consumer.Stop()
 	// Each step has the rig's patience to itself.
 	for step := 10_000; step < count; step += 10_000 {
@@ -44,7 +44,7 @@ func (s site) take(queue string) []int {
 	return s.numbers(consumer.AwaitProcessed(count))
 }
 
-func (s site) numbers(deliveries []rig.Delivery) []int {
+func (s env) numbers(deliveries []rig.Delivery) []int {
 	s.Helper()
 	var numbers []int
 	for _, d := range deliveries {
@@ -64,7 +64,7 @@ func span(first, count int) []int {
 	return numbers
 }
 
-func (s site) wantNumbers(got []int, spans ...[]int) {
+func (s env) wantNumbers(got []int, spans ...[]int) {
 	s.Helper()
 	if want := slices.Concat(spans...); !slices.Equal(got, want) {
 		at := 0
@@ -76,11 +76,11 @@ func (s site) wantNumbers(got []int, spans ...[]int) {
 }
 
 // wantUntouched checks that a queue has these numbers, in order, none of them marked or sent anew.
-func (s site) wantUntouched(queue string, spans ...[]int) {
+func (s env) wantUntouched(queue string, spans ...[]int) {
 	s.Helper()
 	s.wantCount(queue, len(slices.Concat(spans...)))
 	var numbers []int
-	for _, m := range s.judge.Receive(s, queue, len(slices.Concat(spans...))) {
+	for _, m := range s.Judge.Receive(s, queue, len(slices.Concat(spans...))) {
 		if m.Redelivered || m.Property("OriginalMessageId") != "" {
 			s.Fatalf("a message that was to stay was touched: %+v", m)
 		}
@@ -88,11 +88,4 @@ func (s site) wantUntouched(queue string, spans ...[]int) {
 		numbers = append(numbers, number)
 	}
 	s.wantNumbers(numbers, spans...)
-}
-
-func (s site) must(err error) {
-	s.Helper()
-	if err != nil {
-		s.Fatal(err)
-	}
 }

@@ -10,35 +10,35 @@ import (
 )
 
 func TestWatchdogsTakeOnlyWhatHasWaitedTooLong(t *testing.T) {
-	onBoth(t, func(s site) {
+	onBoth(t, func(s env) {
 		const stuckAfter = 3 * time.Second
 		redis := rig.StartRedis(s)
 		waiting := stored.Schedule(s, redis)
-		s.must(waiting.Pause(s.Context(), s.queue))
+		s.Must(waiting.Pause(s.Context(), s.Queue))
 		// A message with no timestamp is never old.
-		s.fill(s.queue, 1000, 5, rig.Message{NoTimestamp: true})
-		s.fill(s.queue, 0, 700, rig.Text(""))
-		control := newSite(s.T, s.protocol, s.broker)
-		control.fill(control.queue, 0, 1, rig.Text(""))
-		config := s.config(redis, s.queue, "stuck_after: 3s") + "  " + control.queue + ": {stuck_after: 3s}\n"
+		s.fill(s.Queue, 1000, 5, rig.Message{NoTimestamp: true})
+		s.fill(s.Queue, 0, 700, rig.Text(""))
+		control := newEnv(s.T, s.Protocol, s.Broker)
+		control.fill(control.Queue, 0, 1, rig.Text(""))
+		config := s.config(redis, s.Queue, "stuck_after: 3s") + "  " + control.Queue + ": {stuck_after: 3s}\n"
 		sidecars := []*rig.Sidecar{rig.StartSidecar(s, config), rig.StartSidecar(s, config)}
 
-		s.broker.AwaitCount(s, control.dead(), 1)
-		sent := control.judge.Send(s, control.queue, rig.Text("young"))[0]
-		s.broker.AwaitCount(s, control.dead(), 2)
-		letter := s.judge.Browse(s, control.dead())[1]
+		s.Broker.AwaitCount(s, control.Dead(), 1)
+		sent := control.Judge.Send(s, control.Queue, rig.Text("young"))[0]
+		s.Broker.AwaitCount(s, control.Dead(), 2)
+		letter := s.Judge.Browse(s, control.Dead())[1]
 		if waited := time.Duration(letter.Timestamp-sent.Timestamp) * time.Millisecond; waited < stuckAfter {
 			s.Errorf("a message was dead-lettered after %s", waited)
 		}
 		want(s, "the reason", letter.Property("DeadLetterReason"), "unconsumed")
-		s.wantCount(s.dead(), 0)
+		s.wantCount(s.Dead(), 0)
 
-		s.must(waiting.Resume(s.Context(), s.queue))
-		s.broker.AwaitCount(s, s.queue, 5)
+		s.Must(waiting.Resume(s.Context(), s.Queue))
+		s.Broker.AwaitCount(s, s.Queue, 5)
 		for _, sidecar := range sidecars {
 			want(s, "a sidecar's exit code", sidecar.Stop(), 0)
 		}
-		s.wantNumbers(slices.Sorted(slices.Values(s.take(s.dead()))), span(0, 700))
-		s.wantUntouched(s.queue, span(1000, 5))
+		s.wantNumbers(slices.Sorted(slices.Values(s.take(s.Dead()))), span(0, 700))
+		s.wantUntouched(s.Queue, span(1000, 5))
 	})
 }

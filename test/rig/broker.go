@@ -132,14 +132,6 @@ func (b *Broker) jolokiaAgent(t TB) string {
 	return agent
 }
 
-// Protocols are the names that URL takes.
-var Protocols = []string{"amqp", "stomp"}
-
-// URL is AMQPURL for "amqp" and STOMPURL for "stomp".
-func (b *Broker) URL(protocol string) string {
-	return map[string]string{"amqp": b.AMQPURL, "stomp": b.STOMPURL}[protocol]
-}
-
 // Judge is the broker's JMS client. It starts on first use and lasts as long as the broker's owner.
 func (b *Broker) Judge() *Judge {
 	b.judgeOnce.Do(func() { b.judge = startJudge(b.t, b) })

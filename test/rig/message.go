@@ -89,7 +89,7 @@ func (m Message) withDefaults() Message {
 }
 
 // Diff lists how got differs from want, one line each, in all that a retry must keep. It leaves out
-// the named properties, and what is new with every send: id, timestamp, destination and redelivery marks.
+// the named properties, and what is new with every send: id, timestamp, destination and redelivery headers.
 func Diff(want, got Message, ignoredProperties ...string) []string {
 	want, got = want.withDefaults(), got.withDefaults()
 	var lines []string

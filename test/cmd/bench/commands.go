@@ -86,7 +86,7 @@ func requeue(w workload) func(*trial) {
 func status(t *trial, queueCount int) time.Duration {
 	const perQueue = 100
 	t.redis = nil
-	queues := t.fillSchedule(t.specimen(kib), queueCount, perQueue)
+	queues := t.fillSchedule(t.sampleRecord(kib), queueCount, perQueue)
 	output, took := t.command(0, "status", "--json", "-c", t.configFile(queues...))
 	var report struct{ Queues []struct{ Waiting int } }
 	t.must(json.Unmarshal([]byte(output), &report))

@@ -91,7 +91,7 @@ func (t *trial) scheduleBacklog(w workload, queue string, count int) (due time.T
 	}
 	guess := time.Millisecond
 	if t.who != peer {
-		waiting, sample := t.openSchedule(), t.specimen(w.size)
+		waiting, sample := t.openSchedule(), t.sampleRecord(w.size)
 		load = func() error { return sample.store(context.Background(), waiting, queue, count, due) }
 		guess = 50 * time.Microsecond
 	}

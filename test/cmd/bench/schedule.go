@@ -89,7 +89,7 @@ func million(setUp *trial) func(*trial) {
 	// Rewriting a file of a gigabyte is a cost of filling, and would run on into the measurements.
 	full := rig.StartRedis(setUp, rig.RedisSettings("auto-aof-rewrite-percentage 0"))
 	setUp.redis = full
-	sample, before := setUp.specimen(kib), setUp.redisMemory()
+	sample, before := setUp.sampleRecord(kib), setUp.redisMemory()
 	queues := setUp.fillSchedule(sample, setUp.scaled(1000), perQueue)
 	count := len(queues) * perQueue
 	perRecord := (setUp.redisMemory() - before) / float64(count)
@@ -122,7 +122,7 @@ func million(setUp *trial) func(*trial) {
 }
 
 // fillSchedule stores records that are not due for longWait, and returns their queues.
-func (t *trial) fillSchedule(sample specimen, queueCount, perQueue int) (queues []string) {
+func (t *trial) fillSchedule(sample sampleRecord, queueCount, perQueue int) (queues []string) {
 	waiting, family := t.openSchedule(), waitingPrefix+rig.NewQueue()
 	var storing errgroup.Group
 	storing.SetLimit(2)

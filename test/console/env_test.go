@@ -14,32 +14,30 @@ import (
 
 func TestMain(m *testing.M) { rig.Main(m) }
 
-// site is the servers of one test.
-type site struct {
-	broker *rig.Broker
-	redis  *rig.Redis
-}
+// env is the servers of one test.
+type env struct{ rig.Env }
 
-func newSite(t *testing.T) site {
+func newEnv(t *testing.T) env {
 	t.Helper()
 	rig.RequireServers(t)
 	t.Parallel()
-	return site{rig.SharedBroker(t, rig.Classic6), rig.StartRedis(t)}
+	s := env{rig.NewEnv(t, rig.SharedBroker(t, rig.Classic6), "amqp")}
+	s.Redis = rig.StartRedis(t)
+	return s
 }
 
-func (s site) config(settings string) string {
-	return managed(s.broker.AMQPURL, s.broker.JolokiaURL, s.redis.URL(), settings)
+func (s env) managedConfig(settings string) string {
+	return managed(s.Broker.AMQPURL, s.Broker.JolokiaURL, s.Redis.URL(), settings)
 }
 
 func managed(brokerURL, jolokiaURL, redisURL, settings string) string {
-	management := strings.Replace(jolokiaURL, "://", fmt.Sprintf("://%s:%s@", rig.AdminUser, rig.AdminPassword), 1)
-	return fmt.Sprintf("name: shop\nbroker:\n  url: %s\n  management: %s\nredis:\n  url: %s\n%s", brokerURL, management, redisURL, settings)
+	return rig.Setup{BrokerURL: brokerURL, Management: rig.AsAdmin(jolokiaURL), RedisURL: redisURL, Settings: settings}.YAML()
 }
 
 // fail puts failures into a queue's intake, as Camel's dead letter channel does.
-func (s site) fail(t *testing.T, queue string, count int) {
+func (s env) fail(t *testing.T, queue string, count int) {
 	t.Helper()
-	s.broker.Judge().SendNumbered(t, "RETRY."+queue, rig.Numbered{Count: count})
+	s.Judge.SendNumbered(t, "RETRY."+queue, rig.Numbered{Count: count})
 }
 
 func deadLetter(queue, reason, cause, body string) rig.Message {

@@ -13,13 +13,13 @@ import (
 // storeBatch is what the sidecar claims in one step.
 const storeBatch = 250
 
-// specimen is a record that a sidecar made of a real failure. Copies of it fill a schedule faster than consumers can.
-type specimen struct {
+// sampleRecord is a record that a sidecar made of a real failure. Copies of it fill a schedule faster than consumers can.
+type sampleRecord struct {
 	record  schedule.Record
 	message *broker.Message
 }
 
-func (t *trial) specimen(size int) specimen {
+func (t *trial) sampleRecord(size int) sampleRecord {
 	ctx, queue := context.Background(), rig.NewQueue()
 	maker := &trial{TB: t.TB, stage: t.stage, who: t.who}
 	waiting := maker.openSchedule()
@@ -39,11 +39,11 @@ func (t *trial) specimen(size int) specimen {
 	})
 	message, err := broker.Decode(claims[0].Record.Message)
 	t.must(err)
-	return specimen{claims[0].Record, message}
+	return sampleRecord{claims[0].Record, message}
 }
 
 // copyFor is the record of message seq, had it failed in queue.
-func (s specimen) copyFor(queue string, seq int) schedule.Record {
+func (s sampleRecord) copyFor(queue string, seq int) schedule.Record {
 	message, record := s.message.Clone(), s.record
 	message.Properties.Set("seq", broker.Value{Kind: message.Properties.Get("seq").Kind, Text: fmt.Sprint(seq)})
 	message.Properties.Set(broker.OriginalQueue, broker.StringValue(queue))
@@ -52,7 +52,7 @@ func (s specimen) copyFor(queue string, seq int) schedule.Record {
 	return record
 }
 
-func (s specimen) store(ctx context.Context, waiting *schedule.Schedule, queue string, count int, due time.Time) error {
+func (s sampleRecord) store(ctx context.Context, waiting *schedule.Schedule, queue string, count int, due time.Time) error {
 	for first := 0; first < count; first += storeBatch {
 		var entries []schedule.Entry
 		for seq := first; seq < min(first+storeBatch, count); seq++ {

@@ -21,10 +21,10 @@ var doublingWaits = []time.Duration{200 * time.Millisecond, 400 * time.Milliseco
 func TestCamelRoutesGetTheirMessageBack(t *testing.T) {
 	for _, kind := range []rig.ConsumerKind{rig.CamelRollback, rig.CamelDeadLetter} {
 		t.Run(string(kind), func(t *testing.T) {
-			eachProtocol(t, func(s site) {
-				s.start(doubling)
-				consumer := s.judge.Consume(s, rig.ConsumerOptions{Queue: s.queue, Kind: kind, FailFirst: 3})
-				sent := s.judge.Send(s, s.queue, rig.Text("order 1").With("customer", rig.String("c7")))[0]
+			eachProtocol(t, func(s env) {
+				s.StartSidecar(doubling)
+				consumer := s.Judge.Consume(s, rig.ConsumerOptions{Queue: s.Queue, Kind: kind, FailFirst: 3})
+				sent := s.Judge.Send(s, s.Queue, rig.Text("order 1").With("customer", rig.String("c7")))[0]
 
 				consumer.AwaitProcessed(1)
 				var times []time.Time
@@ -51,12 +51,12 @@ func TestCamelRoutesGetTheirMessageBack(t *testing.T) {
 type refuser func(refuse bool) (attempt int, text string)
 
 func TestOtherClientsGetTheirMessageBack(t *testing.T) {
-	for name, connect := range map[string]func(site) refuser{"STOMP NACK": nackingConsumer, "AMQP reject": rejectingConsumer} {
+	for name, connect := range map[string]func(env) refuser{"STOMP NACK": nackingConsumer, "AMQP reject": rejectingConsumer} {
 		t.Run(name, func(t *testing.T) {
-			eachProtocol(t, func(s site) {
-				s.start(doubling)
+			eachProtocol(t, func(s env) {
+				s.StartSidecar(doubling)
 				receive := connect(s)
-				s.judge.Send(s, s.queue, rig.Text("order 1"))
+				s.Judge.Send(s, s.Queue, rig.Text("order 1"))
 				start := time.Now()
 				var total time.Duration
 				for want := range 4 {
@@ -68,14 +68,14 @@ func TestOtherClientsGetTheirMessageBack(t *testing.T) {
 						s.wantWaits([]time.Time{start, time.Now()}, total)
 					}
 				}
-				s.broker.AwaitCount(s, s.queue, 0)
+				s.Broker.AwaitCount(s, s.Queue, 0)
 			})
 		})
 	}
 }
 
-func nackingConsumer(s site) refuser {
-	conn, err := net.Dial("tcp", strings.TrimPrefix(s.broker.STOMPURL, "stomp://"))
+func nackingConsumer(s env) refuser {
+	conn, err := net.Dial("tcp", strings.TrimPrefix(s.Broker.STOMPURL, "stomp://"))
 	if err != nil {
 		s.Fatal(err)
 	}
@@ -97,7 +97,7 @@ func nackingConsumer(s site) refuser {
 	}
 	fmt.Fprint(conn, "CONNECT\naccept-version:1.2\nhost:localhost\n\n\x00")
 	next()
-	fmt.Fprintf(conn, "SUBSCRIBE\nid:1\ndestination:/queue/%s\nack:client-individual\n\n\x00", s.queue)
+	fmt.Fprintf(conn, "SUBSCRIBE\nid:1\ndestination:/queue/%s\nack:client-individual\n\n\x00", s.Queue)
 	return func(refuse bool) (int, string) {
 		headers, body := next()
 		fmt.Fprintf(conn, "%s\nid:%s\n\n\x00", map[bool]string{true: "NACK", false: "ACK"}[refuse], headers["ack"])
@@ -106,20 +106,20 @@ func nackingConsumer(s site) refuser {
 	}
 }
 
-func rejectingConsumer(s site) refuser {
+func rejectingConsumer(s env) refuser {
 	must := func(err error) {
 		if err != nil {
 			s.Fatal(err)
 		}
 	}
-	conn, err := amqp.Dial(s.Context(), s.broker.AMQPURL, &amqp.ConnOptions{SASLType: amqp.SASLTypeAnonymous()})
+	conn, err := amqp.Dial(s.Context(), s.Broker.AMQPURL, &amqp.ConnOptions{SASLType: amqp.SASLTypeAnonymous()})
 	must(err)
 	s.Cleanup(func() { conn.Close() })
 	giveUp := time.AfterFunc(rig.Patience, func() { conn.Close() })
 	s.Cleanup(func() { giveUp.Stop() })
 	session, err := conn.NewSession(s.Context(), nil)
 	must(err)
-	receiver, err := session.NewReceiver(s.Context(), s.queue, nil)
+	receiver, err := session.NewReceiver(s.Context(), s.Queue, nil)
 	must(err)
 	return func(refuse bool) (int, string) {
 		message, err := receiver.Receive(s.Context(), nil)

@@ -31,57 +31,46 @@ const (
 	exportFile  = "export.jsonl"
 )
 
-// site is one broker over one protocol, and its folder of testdata.
-type site struct {
-	*testing.T
-	broker   *rig.Broker
-	protocol string
-}
+// env is one broker over one protocol, and its folder of testdata.
+type env struct{ rig.Env }
 
-func (s site) queue(state string) string { return state + "." + s.protocol }
-func (s site) deadLetterQueue() string   { return "DEAD." + s.queue(exhausted) }
+func (s env) queue(state string) string { return state + "." + s.Protocol }
+func (s env) deadLetterQueue() string   { return "DEAD." + s.queue(exhausted) }
 
-// browsingURL is the site's own, except on Artemis, which can be browsed only over AMQP.
-func (s site) browsingURL() string {
-	if s.broker.Kind == rig.Artemis {
-		return s.broker.AMQPURL
+// browsingURL is the env's own, except on Artemis, which can be browsed only over AMQP.
+func (s env) browsingURL() string {
+	if s.Broker.Kind == rig.Artemis {
+		return s.Broker.AMQPURL
 	}
-	return s.broker.URL(s.protocol)
+	return s.BrokerURL()
 }
 
-func (s site) path(file string) string {
-	return filepath.Join("testdata", fmt.Sprint(s.broker.Kind, "-", s.protocol), file)
+func (s env) path(file string) string {
+	return filepath.Join("testdata", fmt.Sprint(s.Broker.Kind, "-", s.Protocol), file)
 }
 
-func (s site) read(file string) []byte {
+func (s env) read(file string) []byte {
 	s.Helper()
 	content, err := os.ReadFile(s.path(file))
-	s.must(err)
+	s.Must(err)
 	return content
 }
 
-func (s site) must(err error) {
-	s.Helper()
-	if err != nil {
-		s.Fatal(err)
-	}
-}
-
 // decodeLines reads JSON Lines, and fails on a field that T lacks.
-func decodeLines[T any](s site, content []byte) (values []T) {
+func decodeLines[T any](s env, content []byte) (values []T) {
 	s.Helper()
 	decoder := json.NewDecoder(bytes.NewReader(content))
 	decoder.DisallowUnknownFields()
 	for decoder.More() {
 		var value T
-		s.must(decoder.Decode(&value))
+		s.Must(decoder.Decode(&value))
 		values = append(values, value)
 	}
 	return values
 }
 
 // sentTo returns the messages that the producer sent to a state's queue, by their property "case".
-func (s site) sentTo(state string) map[string]rig.Message {
+func (s env) sentTo(state string) map[string]rig.Message {
 	s.Helper()
 	sent := map[string]rig.Message{}
 	for _, message := range decodeLines[rig.Message](s, s.read(sentFile)) {
@@ -97,11 +86,11 @@ func (s site) sentTo(state string) map[string]rig.Message {
 
 // wantReturned takes all that was sent to a state's queue, and compares it with what was sent.
 // Beside its origin, each message may have gained only the given headers.
-func (s site) wantReturned(state string, headers ...string) []rig.Message {
+func (s env) wantReturned(state string, headers ...string) []rig.Message {
 	s.Helper()
 	queue, sent := s.queue(state), s.sentTo(state)
 	stored := string(s.read(keysFile)) + string(s.read(exportFile))
-	returned := s.broker.Judge().Receive(s, queue, len(sent))
+	returned := s.Judge.Receive(s, queue, len(sent))
 	for _, got := range returned {
 		name := got.Property("case")
 		want, found := sent[name]
@@ -114,31 +103,31 @@ func (s site) wantReturned(state string, headers ...string) []rig.Message {
 			s.Errorf("%s: %s: %s", queue, name, strings.Join(differences, "; "))
 		}
 		id := got.Property("OriginalMessageId")
-		if id == "" || !strings.Contains(stored, id) || s.broker.Kind != rig.Artemis && id != want.ID {
+		if id == "" || !strings.Contains(stored, id) || s.Broker.Kind != rig.Artemis && id != want.ID {
 			s.Errorf("%s: %s: OriginalMessageId %q is not the stored one", queue, name, id)
 		}
 		if origin := got.Property("OriginalQueue"); origin != queue || got.Redelivered {
 			s.Errorf("%s: %s: OriginalQueue is %q, and redelivered is %v", queue, name, origin, got.Redelivered)
 		}
 	}
-	s.broker.AwaitCount(s, queue, 0)
+	s.Broker.AwaitCount(s, queue, 0)
 	return returned
 }
 
 // differences leaves out what a broker notes on whatever it gets over a protocol.
-func (s site) differences(want, got rig.Message, headers []string) []string {
+func (s env) differences(want, got rig.Message, headers []string) []string {
 	ignored := slices.Concat(headers, []string{"OriginalQueue", "OriginalMessageId"})
 	for name := range got.Properties {
 		if strings.HasPrefix(name, "JMS_AMQP_") {
 			ignored = append(ignored, name)
 		}
 	}
-	if s.broker.Kind == rig.Artemis {
+	if s.Broker.Kind == rig.Artemis {
 		// Its client stamps the first two. The others are the headers of a STOMP frame.
 		ignored = append(ignored, "__AMQ_CID", "_AMQ_ROUTING_TYPE", "NATIVE_MESSAGE_ID",
 			"destination", "destination-type", "transaction", "receipt", "content-length")
 	}
-	if s.protocol == "stomp" {
+	if s.Protocol == "stomp" {
 		for name, value := range want.Properties {
 			want = want.With(name, rig.String(value.Text))
 		}
