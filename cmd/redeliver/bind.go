@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"redeliver/redelivery/binding"
-	"redeliver/redelivery/ops"
+	"redeliver/redelivery/move"
 )
 
 func init() { commands = append(commands, newBindCommand) }
@@ -23,7 +23,7 @@ type bindPlan struct {
 
 type bindResult struct {
 	Changed bool `json:"changed"`
-	ops.Remarks
+	move.Remarks
 }
 
 func newBindCommand() *cobra.Command {
@@ -54,9 +54,9 @@ func bind(cmd *cobra.Command, _ []string, s servers) error {
 	if !state.Here {
 		plan.From, plan.Retries, question = state.Address, state.Retries, "Bind the schedule to this broker?"
 	}
-	return move[bindPlan, bindResult]{
+	return moveCommand[bindPlan, bindResult]{
 		plan: plan, printPlan: printBindPlan, question: question, printResult: printBindResult,
-		run: func(func(ops.Progress)) (result bindResult, _ ops.Remarks) {
+		run: func(func(move.Progress)) (result bindResult, _ move.Remarks) {
 			if state.Here {
 				return result, result.Remarks
 			}

@@ -5,15 +5,16 @@ import (
 
 	"redeliver/config"
 	"redeliver/redelivery"
-	"redeliver/redelivery/ops"
+	"redeliver/redelivery/move"
 	"redeliver/redelivery/policy"
 	"redeliver/redelivery/schedule"
+	"redeliver/redelivery/status"
 )
 
 // servers are what a command works on. Opening them does no network I/O.
 type servers struct {
 	// Mover has no Schedule without a configuration.
-	ops.Mover
+	move.Mover
 	// Config is nil if flags alone name the broker.
 	Config *config.Config
 }
@@ -67,8 +68,8 @@ func (s servers) rules() redelivery.Rules {
 	return redelivery.Rules{Layout: s.Layout, Queues: s.policies()}
 }
 
-func (s servers) newMonitor() *ops.Monitor {
-	return &ops.Monitor{Layout: s.Layout, Policies: s.policies(), Schedule: s.Schedule, Reader: s.Reader}
+func (s servers) newMonitor() *status.Monitor {
+	return &status.Monitor{Layout: s.Layout, Policies: s.policies(), Schedule: s.Schedule, Reader: s.Reader}
 }
 
 func openSchedule(settings *config.Config) (*schedule.Schedule, error) {

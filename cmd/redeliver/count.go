@@ -3,12 +3,13 @@ package main
 import (
 	"strconv"
 
-	"redeliver/redelivery/ops"
+	"redeliver/redelivery/move"
+	"redeliver/redelivery/report"
 )
 
-func messageCount(count int) string { return ops.Number(count, "message", "messages") }
+func messageCount(count int) string { return report.Number(count, "message", "messages") }
 
-func describeCount(count ops.Count) string {
+func describeCount(count move.Count) string {
 	switch {
 	case count.Messages == nil:
 		return "an unknown number of messages"

@@ -6,13 +6,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"redeliver/redelivery/ops"
+	"redeliver/redelivery/move"
+	"redeliver/redelivery/purge"
 )
 
 func init() { dlqCommands = append(dlqCommands, newPurgeCommand) }
 
 func newPurgeCommand() *cobra.Command {
-	var request ops.Purge
+	var request purge.Request
 	cmd := &cobra.Command{
 		Use:   "purge QUEUE",
 		Short: "Delete a queue's dead letters for good",
@@ -22,7 +23,7 @@ func newPurgeCommand() *cobra.Command {
 		Args: oneQueue,
 		RunE: withServers(flaggedTarget, func(cmd *cobra.Command, args []string, s servers) error {
 			request.Queue, request.Policies = args[0], s.policies()
-			return purge(cmd, s, request)
+			return runPurge(cmd, s, request)
 		}),
 	}
 	addFromQueueFlag(cmd, &request.FromQueue, "delete QUEUE's messages from this other `queue`, such as ActiveMQ.DLQ")
@@ -33,24 +34,24 @@ func newPurgeCommand() *cobra.Command {
 	return cmd
 }
 
-func purge(cmd *cobra.Command, s servers, request ops.Purge) error {
-	plan, err := s.PlanPurge(cmd.Context(), request)
+func runPurge(cmd *cobra.Command, s servers, request purge.Request) error {
+	plan, err := purge.NewPlan(cmd.Context(), s.Mover, request)
 	if err != nil {
 		return planError(err)
 	}
-	m := move[*ops.PurgePlan, ops.PurgeResult]{plan: plan}
+	m := moveCommand[*purge.Plan, purge.Result]{plan: plan}
 	if !plan.Empty() {
 		m.question = "Delete them for good?"
 	}
-	m.printPlan = func(w io.Writer, plan *ops.PurgePlan) {
+	m.printPlan = func(w io.Writer, plan *purge.Plan) {
 		fmt.Fprintf(w, "Broker\t%s\nFrom\t%s\nDeletes\t%s\n", printable(plan.Broker), printable(plan.Source), describeCount(plan.Count))
 		printLeaves(w, "Leaves", plan.Leaves)
 	}
-	m.run = func(progress func(ops.Progress)) (ops.PurgeResult, ops.Remarks) {
+	m.run = func(progress func(move.Progress)) (purge.Result, move.Remarks) {
 		result := plan.Run(cmd.Context(), progress)
 		return result, result.Remarks
 	}
-	m.printResult = func(w io.Writer, result ops.PurgeResult) {
+	m.printResult = func(w io.Writer, result purge.Result) {
 		fmt.Fprintf(w, "Deleted\t%s from %s\n", messageCount(result.Deleted), printable(plan.Source))
 		printLeaves(w, "Left", result.Leaves)
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"redeliver/dlq"
-	"redeliver/redelivery/ops"
+	"redeliver/redelivery/report"
 )
 
 func init() { dlqCommands = append(dlqCommands, newDLQShowCommand) }
@@ -56,7 +56,7 @@ func printRecord(w io.Writer, r dlq.Record) {
 	}
 	fmt.Fprintln(w, printable(r.ID))
 	row("incomplete", r.Incomplete)
-	row("reason", r.Reason+", after "+ops.Number(r.Retries, "retry", "retries"))
+	row("reason", r.Reason+", after "+report.Number(r.Retries, "retry", "retries"))
 	row("cause", r.Cause)
 	row("time", localTime(r.Time))
 	for _, field := range slices.Concat(fieldsOf(r), headersOf(r)) {

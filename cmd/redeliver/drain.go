@@ -7,13 +7,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"redeliver/redelivery/ops"
+	"redeliver/redelivery/drain"
+	"redeliver/redelivery/move"
 )
 
 func init() { commands = append(commands, newDrainCommand) }
 
 func newDrainCommand() *cobra.Command {
-	var request ops.Drain
+	var request drain.Request
 	var all bool
 	cmd := &cobra.Command{
 		Use:   "drain QUEUE|--all",
@@ -32,7 +33,7 @@ What the sidecar would not retry is dead-lettered. It exits 0 only when both are
 			request.Queue = args[0]
 			return oneQueue(cmd, args)
 		},
-		RunE: withServers(withConsent(configuredTarget), func(cmd *cobra.Command, _ []string, s servers) error { return drain(cmd, s, request) }),
+		RunE: withServers(withConsent(configuredTarget), func(cmd *cobra.Command, _ []string, s servers) error { return runDrain(cmd, s, request) }),
 	}
 	cmd.Flags().BoolVar(&all, "all", false, "drain every queue")
 	cmd.Flags().BoolVar(&request.DeadLetter, "dead-letter", false, "dead-letter everything, and send nothing back")
@@ -42,27 +43,27 @@ What the sidecar would not retry is dead-lettered. It exits 0 only when both are
 	return cmd
 }
 
-func drain(cmd *cobra.Command, s servers, request ops.Drain) error {
-	plan, err := s.PlanDrain(cmd.Context(), s.policies(), request)
+func runDrain(cmd *cobra.Command, s servers, request drain.Request) error {
+	plan, err := drain.NewPlan(cmd.Context(), s.Mover, s.policies(), request)
 	if err != nil {
 		return planError(err)
 	}
 	if err := s.Binder().Check(cmd.Context()); err != nil {
 		return conflictError(err)
 	}
-	return move[*ops.DrainPlan, ops.DrainResult]{
+	return moveCommand[*drain.Plan, drain.Result]{
 		plan: plan, printPlan: printDrainPlan, question: "Drain them?",
-		run: func(progress func(ops.Progress)) (ops.DrainResult, ops.Remarks) {
+		run: func(progress func(move.Progress)) (drain.Result, move.Remarks) {
 			result := plan.Run(cmd.Context(), progress)
 			return result, result.Remarks
 		},
-		printResult: func(w io.Writer, result ops.DrainResult) {
+		printResult: func(w io.Writer, result drain.Result) {
 			fmt.Fprintf(w, "Returned\t%s\nDead-lettered\t%s\n", messageCount(result.Returned), messageCount(result.DeadLettered))
 		},
 	}.execute(cmd)
 }
 
-func printDrainPlan(w io.Writer, plan *ops.DrainPlan) {
+func printDrainPlan(w io.Writer, plan *drain.Plan) {
 	fmt.Fprintf(w, "Broker\t%s\n", printable(plan.Broker))
 	for _, queue := range plan.Schedules {
 		fmt.Fprintf(w, "Schedule\t%s\t%s, to %s\n", printable(queue.Queue), messageCount(queue.Retries), printable(queue.Target))

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"redeliver/redelivery/ops"
+	"redeliver/redelivery/move"
 )
 
 // moveReport is the JSON of a command that moves or deletes. A dry run has no result.
@@ -20,17 +20,17 @@ type moveReport[Plan, Result any] struct {
 	Result *Result `json:"result"`
 }
 
-// move is what requeue, drain and purge share: show the plan, ask, run, report.
-type move[Plan, Result any] struct {
+// moveCommand is what requeue, drain and purge share: show the plan, ask, run, report.
+type moveCommand[Plan, Result any] struct {
 	plan      Plan
 	printPlan func(io.Writer, Plan)
 	// question is "" if there is nothing to do, and so nothing to ask.
 	question    string
-	run         func(progress func(ops.Progress)) (Result, ops.Remarks)
+	run         func(progress func(move.Progress)) (Result, move.Remarks)
 	printResult func(io.Writer, Result)
 }
 
-func (m move[Plan, Result]) execute(cmd *cobra.Command) error {
+func (m moveCommand[Plan, Result]) execute(cmd *cobra.Command) error {
 	report := moveReport[Plan, Result]{Plan: m.plan}
 	if !wantsJSON(cmd) {
 		if err := printReport(cmd, m.plan, m.printPlan); err != nil {
@@ -67,7 +67,7 @@ func (m move[Plan, Result]) execute(cmd *cobra.Command) error {
 
 // planError gives a request that is at fault its exit code.
 func planError(err error) error {
-	if errors.As(err, new(ops.RequestError)) {
+	if errors.As(err, new(move.RequestError)) {
 		return usageError{err}
 	}
 	return err

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"redeliver/redelivery/binding"
-	"redeliver/redelivery/ops"
+	"redeliver/redelivery/pause"
 )
 
 func init() { commands = append(commands, newPauseCommand, newResumeCommand) }
@@ -36,8 +36,8 @@ func asPauseCommand(paused bool, cmd *cobra.Command) *cobra.Command {
 	cmd.Args = oneQueue
 	addJSONFlag(cmd)
 	cmd.RunE = withServers(configuredTarget, func(cmd *cobra.Command, args []string, s servers) error {
-		state, err := ops.SetPaused(cmd.Context(), s.Schedule, s.policies(), args[0], paused)
-		if errors.As(err, new(*ops.UnknownQueueError)) {
+		state, err := pause.Set(cmd.Context(), s.Schedule, s.policies(), args[0], paused)
+		if errors.As(err, new(*pause.UnknownQueueError)) {
 			return usageError{err}
 		} else if err != nil {
 			return err
@@ -55,7 +55,7 @@ func asPauseCommand(paused bool, cmd *cobra.Command) *cobra.Command {
 	return cmd
 }
 
-func printPauseState(w io.Writer, state ops.PauseState) {
+func printPauseState(w io.Writer, state pause.State) {
 	news := map[[2]bool]string{
 		{true, true}: "is paused", {true, false}: "was already paused", {false, true}: "is resumed", {false, false}: "was not paused",
 	}[[2]bool{state.Paused, state.Changed}]

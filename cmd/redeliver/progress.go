@@ -7,7 +7,7 @@ import (
 
 	"github.com/schollz/progressbar/v3"
 
-	"redeliver/redelivery/ops"
+	"redeliver/redelivery/move"
 )
 
 // progressBar draws a bar for each step on a terminal. Elsewhere it writes a line now and then.
@@ -19,7 +19,7 @@ type progressBar struct {
 	lastLine time.Time
 }
 
-func (b *progressBar) show(p ops.Progress) {
+func (b *progressBar) show(p move.Progress) {
 	step := printable(p.Step)
 	if step != b.step {
 		b.finish()

@@ -7,13 +7,15 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"redeliver/redelivery/ops"
+	"redeliver/redelivery/move"
+	"redeliver/redelivery/report"
+	"redeliver/redelivery/requeue"
 )
 
 func init() { commands = append(commands, newRequeueCommand) }
 
 func newRequeueCommand() *cobra.Command {
-	var request ops.Requeue
+	var request requeue.Request
 	cmd := &cobra.Command{
 		Use:   "requeue QUEUE",
 		Short: "Get a stuck backlog moving, or put dead letters back",
@@ -28,7 +30,7 @@ It exits 1 if anything that should have moved has not, such as the messages that
 		Args: cobra.MatchAll(oneQueue, checkRequeueFlags),
 		RunE: withServers(withConsent(flaggedTarget), func(cmd *cobra.Command, args []string, s servers) error {
 			request.Queue, request.FromDead, request.Unattended = args[0], cmd.Flag("from").Value.String() == "dead", isUnattended(cmd)
-			return requeue(cmd, s, request)
+			return runRequeue(cmd, s, request)
 		}),
 	}
 	flags := cmd.Flags()
@@ -61,24 +63,24 @@ func checkRequeueFlags(cmd *cobra.Command, _ []string) error {
 	return nil
 }
 
-func requeue(cmd *cobra.Command, s servers, request ops.Requeue) error {
-	plan, err := s.PlanRequeue(cmd.Context(), request)
+func runRequeue(cmd *cobra.Command, s servers, request requeue.Request) error {
+	plan, err := requeue.NewPlan(cmd.Context(), s.Mover, request)
 	if err != nil {
 		return planError(err)
 	}
-	m := move[*ops.RequeuePlan, ops.RequeueResult]{plan: plan, printPlan: printRequeuePlan}
+	m := moveCommand[*requeue.Plan, requeue.Result]{plan: plan, printPlan: printRequeuePlan}
 	if !plan.Empty() {
 		m.question = "Requeue them?"
 	}
-	m.run = func(progress func(ops.Progress)) (ops.RequeueResult, ops.Remarks) {
+	m.run = func(progress func(move.Progress)) (requeue.Result, move.Remarks) {
 		result := plan.Run(cmd.Context(), progress)
 		return result, result.Remarks
 	}
-	m.printResult = func(w io.Writer, result ops.RequeueResult) { printRequeueResult(w, plan, result) }
+	m.printResult = func(w io.Writer, result requeue.Result) { printRequeueResult(w, plan, result) }
 	return m.execute(cmd)
 }
 
-func printRequeuePlan(w io.Writer, plan *ops.RequeuePlan) {
+func printRequeuePlan(w io.Writer, plan *requeue.Plan) {
 	fmt.Fprintf(w, "Broker\t%s\nFrom\t%s", printable(plan.Broker), printable(plan.Source))
 	if plan.Depth != nil {
 		fmt.Fprintf(w, ", which has %s", messageCount(*plan.Depth))
@@ -107,12 +109,12 @@ func printRequeuePlan(w io.Writer, plan *ops.RequeuePlan) {
 			others = "also " + strings.Join(holder.OtherQueues, ", ")
 		}
 		fmt.Fprintf(w, "%s\t%s\n", label, printable(fmt.Sprintf("%s at %s: %s %s; it serves %s",
-			holder.ID, holder.RemoteAddress, ops.Number(holder.Consumers, "consumer holds", "consumers hold"), messageCount(holder.Held), others)))
+			holder.ID, holder.RemoteAddress, report.Number(holder.Consumers, "consumer holds", "consumers hold"), messageCount(holder.Held), others)))
 	}
 	printSentences(w, "Note", plan.Notes)
 }
 
-func printRequeueResult(w io.Writer, plan *ops.RequeuePlan, result ops.RequeueResult) {
+func printRequeueResult(w io.Writer, plan *requeue.Plan, result requeue.Result) {
 	fmt.Fprintf(w, "Moved\t%s from %s to %s\n", messageCount(result.Moved), printable(plan.Source), printable(plan.Target))
 	printLeaves(w, "Left", result.Leaves)
 	if result.Retries != nil {

@@ -11,7 +11,6 @@ import (
 
 	"redeliver/config"
 	"redeliver/redelivery"
-	"redeliver/redelivery/ops"
 )
 
 func init() { commands = append(commands, newRunCommand) }
@@ -80,7 +79,10 @@ func runUntilReload(
 		defer stop()
 		err = sidecar.Run(ctx)
 	})
-	watchdog := ops.Watchdog{Mover: s.Mover, Policies: s.policies(), Log: log, DeadLettered: sidecar.Metrics().Unconsumed}
+	watchdog := redelivery.Watchdog{
+		Broker: s.Broker, Layout: s.Layout, Schedule: s.Schedule, Policies: s.policies(),
+		Log: log, DeadLettered: sidecar.Metrics().Unconsumed,
+	}
 	defer watchdog.Start(ctx)()
 
 	next = reloads.await(ctx, s.Config, sidecar)

@@ -11,7 +11,7 @@ import (
 
 	"redeliver/redelivery"
 	"redeliver/redelivery/admin"
-	"redeliver/redelivery/ops"
+	"redeliver/redelivery/status"
 )
 
 // webServer answers probes, scrapes and the console, on one listener across reloads.
@@ -53,7 +53,7 @@ func serve(s servers, log *zap.Logger) (*webServer, error) {
 }
 
 // show makes every later request be about this sidecar.
-func (web *webServer) show(sidecar *redelivery.Sidecar, monitor *ops.Monitor) {
+func (web *webServer) show(sidecar *redelivery.Sidecar, monitor *status.Monitor) {
 	mux := admin.Probes(sidecar.Ready)
 	mux.Handle("GET /metrics", admin.Metrics(sidecar.Metrics(), monitor))
 	mux.Handle("/", web.console.For(monitor, sidecar.Ready).Handler())

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"redeliver/redelivery/ops"
 	"redeliver/redelivery/policy"
+	"redeliver/redelivery/status"
 )
 
 func init() { commands = append(commands, newStatusCommand) }
@@ -35,7 +35,7 @@ Exits 1 if it calls anything out.`,
 		},
 		RunE: withServers(flaggedTarget, runStatus),
 	}
-	cmd.Flags().Duration("stall-after", ops.DefaultStallAfter, "how long a queue may complete nothing before it counts as stalled")
+	cmd.Flags().Duration("stall-after", status.DefaultStallAfter, "how long a queue may complete nothing before it counts as stalled")
 	addJSONFlag(cmd)
 	addTargetFlags(cmd)
 	return cmd
@@ -50,28 +50,28 @@ func runStatus(cmd *cobra.Command, queues []string, s servers) error {
 		return usageError{errors.New("with no configuration and no --management, name the queues to show")}
 	}
 	monitor.AwaitStalls(cmd.Context(), queues...)
-	status := monitor.Status(cmd.Context(), queues...)
-	if err := printReport(cmd, status, printStatus); err != nil {
+	snapshot := monitor.Status(cmd.Context(), queues...)
+	if err := printReport(cmd, snapshot, printStatus); err != nil {
 		return err
 	}
 	if !s.Broker.Managed() && !wantsJSON(cmd) {
 		fmt.Fprintln(cmd.ErrOrStderr(), "Exact counts, messages in flight and stalls need broker.management, or --management.")
 	}
-	if len(status.Problems) > 0 {
+	if len(snapshot.Problems) > 0 {
 		return errReported
 	}
 	return nil
 }
 
-func printStatus(w io.Writer, status ops.Status) {
+func printStatus(w io.Writer, snapshot status.Report) {
 	fmt.Fprintln(w, "QUEUE\tWAITING\tNEXT DUE\tDEAD\tLEFT\tINTAKE\tDEPTH\tIN FLIGHT\tCONSUMERS\tSTATE")
-	for _, q := range status.Queues {
+	for _, q := range snapshot.Queues {
 		fmt.Fprintln(w, strings.Join([]string{
-			printable(q.Queue), figure(q.Waiting, false), nextDue(q, status.Time), figure(q.Dead, q.DeadAtLeast), figure(q.Left, false),
-			figure(q.Intake, false), figure(q.Depth, q.DepthAtLeast), figure(q.InFlight, false), figure(q.Consumers, false), queueState(q, status.Problems),
+			printable(q.Queue), figure(q.Waiting, false), nextDue(q, snapshot.Time), figure(q.Dead, q.DeadAtLeast), figure(q.Left, false),
+			figure(q.Intake, false), figure(q.Depth, q.DepthAtLeast), figure(q.InFlight, false), figure(q.Consumers, false), queueState(q, snapshot.Problems),
 		}, "\t"))
 	}
-	for _, problem := range status.Problems {
+	for _, problem := range snapshot.Problems {
 		text := problem.Text
 		if problem.Queue != "" {
 			text = problem.Queue + ": " + text
@@ -80,7 +80,7 @@ func printStatus(w io.Writer, status ops.Status) {
 	}
 }
 
-func nextDue(q ops.QueueStatus, now time.Time) string {
+func nextDue(q status.QueueStatus, now time.Time) string {
 	switch in := q.NextDue.Sub(now).Round(time.Second); {
 	case q.Waiting == nil:
 		return "unknown"
@@ -94,7 +94,7 @@ func nextDue(q ops.QueueStatus, now time.Time) string {
 	return "now"
 }
 
-func queueState(q ops.QueueStatus, problems []ops.Problem) string {
+func queueState(q status.QueueStatus, problems []status.Problem) string {
 	var states []string
 	if q.Paused != nil && *q.Paused {
 		states = append(states, "paused")

@@ -12,8 +12,10 @@ import (
 	"go.uber.org/zap"
 
 	"redeliver/dlq"
-	"redeliver/redelivery/ops"
+	"redeliver/redelivery/move"
 	"redeliver/redelivery/policy"
+	"redeliver/redelivery/requeue"
+	"redeliver/redelivery/status"
 )
 
 // browseTimeout is how long a page may spend reading a queue.
@@ -29,8 +31,8 @@ type Console struct {
 	// Secrets are hidden where a server's answer quotes them.
 	Secrets []string
 
-	Monitor *ops.Monitor
-	Mover   ops.Mover
+	Monitor *status.Monitor
+	Mover   move.Mover
 	Ready   func() error
 	Wording Wording
 	Log     *zap.Logger
@@ -46,17 +48,17 @@ type Wording struct {
 	Limits          func(*policy.Policy) []string
 	Fields, Headers func(dlq.Record) []Row
 	Body            func(dlq.Typed) (content string, size int)
-	NextDue         func(q ops.QueueStatus, now time.Time) string
+	NextDue         func(q status.QueueStatus, now time.Time) string
 	// Plan and Result write lines, in which a tab ends a label.
-	Plan   func(io.Writer, *ops.RequeuePlan)
-	Result func(io.Writer, *ops.RequeuePlan, ops.RequeueResult)
+	Plan   func(io.Writer, *requeue.Plan)
+	Result func(io.Writer, *requeue.Plan, requeue.Result)
 }
 
 // Row is a label and its value.
 type Row struct{ Label, Value string }
 
 // For returns the console as it shows one sidecar. All such share their requeues, which so outlast a reload.
-func (c *Console) For(monitor *ops.Monitor, ready func() error) *Console {
+func (c *Console) For(monitor *status.Monitor, ready func() error) *Console {
 	if c.requeues == nil {
 		c.requeues = new(requeues)
 		c.requeues.ctx, c.requeues.interrupt = context.WithCancel(context.Background())
@@ -126,7 +128,7 @@ func (c *Console) knows(ctx context.Context, queue string) bool {
 		return true
 	}
 	listed := c.Monitor.Glance(ctx, patience, -1).Queues
-	return slices.ContainsFunc(listed, func(q ops.QueueStatus) bool { return q.Queue == queue })
+	return slices.ContainsFunc(listed, func(q status.QueueStatus) bool { return q.Queue == queue })
 }
 
 func queuePath(queue string) string { return "/queues/" + url.PathEscape(queue) }

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"redeliver/redelivery/ops"
 	"redeliver/redelivery/policy"
+	"redeliver/redelivery/status"
 )
 
 const (
@@ -23,13 +23,13 @@ var horizons = []time.Duration{
 }
 
 // dueChart shows when the queues' retries come due. It is nil if none waits.
-func (c *Console) dueChart(ctx context.Context, queues []ops.QueueStatus) (*chart, error) {
+func (c *Console) dueChart(ctx context.Context, queues []status.QueueStatus) (*chart, error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	queues = slices.DeleteFunc(slices.Clone(queues), func(q ops.QueueStatus) bool { return q.NextDue.IsZero() })
+	queues = slices.DeleteFunc(slices.Clone(queues), func(q status.QueueStatus) bool { return q.NextDue.IsZero() })
 	scope := ""
 	if len(queues) > chartedQueues {
-		slices.SortStableFunc(queues, func(a, b ops.QueueStatus) int { return *b.Waiting - *a.Waiting })
+		slices.SortStableFunc(queues, func(a, b status.QueueStatus) int { return *b.Waiting - *a.Waiting })
 		queues, scope = queues[:chartedQueues], fmt.Sprintf(", in the %d queues that have the most", chartedQueues)
 	}
 	coarse, err := c.countDue(ctx, queues, horizons)
@@ -55,7 +55,7 @@ func (c *Console) dueChart(ctx context.Context, queues []ops.QueueStatus) (*char
 	return drawDue(counts, step, scope), nil
 }
 
-func (c *Console) countDue(ctx context.Context, queues []ops.QueueStatus, edges []time.Duration) ([]int, error) {
+func (c *Console) countDue(ctx context.Context, queues []status.QueueStatus, edges []time.Duration) ([]int, error) {
 	sums := make([]int, len(edges)+1)
 	for _, q := range queues {
 		counts, err := c.Monitor.Schedule.DueHistogram(ctx, q.Queue, edges)

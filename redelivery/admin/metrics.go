@@ -11,14 +11,14 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"redeliver/redelivery"
-	"redeliver/redelivery/ops"
+	"redeliver/redelivery/status"
 )
 
 // patience is how long a scrape or a page waits for a server's figures. Prometheus allows a scrape 10 s.
 const patience = 3 * time.Second
 
 // Metrics serves what the sidecar has counted, and the queues' figures, which are read only when asked for.
-func Metrics(counted *redelivery.Metrics, monitor *ops.Monitor) http.Handler {
+func Metrics(counted *redelivery.Metrics, monitor *status.Monitor) http.Handler {
 	read := prometheus.NewRegistry()
 	read.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
 		&queueCollector{monitor: monitor, label: counted.QueueLabel})
@@ -28,7 +28,7 @@ func Metrics(counted *redelivery.Metrics, monitor *ops.Monitor) http.Handler {
 // queueGauge is one figure of a queue. Queues that share a label are merged.
 type queueGauge struct {
 	desc  *prometheus.Desc
-	read  func(q ops.QueueStatus, now time.Time) *float64
+	read  func(q status.QueueStatus, now time.Time) *float64
 	merge func(a, b float64) float64
 }
 
@@ -36,8 +36,8 @@ func queueDesc(name, help string) *prometheus.Desc {
 	return prometheus.NewDesc("redeliver_"+name, help, []string{"queue"}, nil)
 }
 
-func countGauge(name, help string, count func(ops.QueueStatus) *int) queueGauge {
-	return queueGauge{queueDesc(name, help), func(q ops.QueueStatus, _ time.Time) *float64 {
+func countGauge(name, help string, count func(status.QueueStatus) *int) queueGauge {
+	return queueGauge{queueDesc(name, help), func(q status.QueueStatus, _ time.Time) *float64 {
 		if count(q) == nil {
 			return nil
 		}
@@ -45,8 +45,8 @@ func countGauge(name, help string, count func(ops.QueueStatus) *int) queueGauge 
 	}, func(a, b float64) float64 { return a + b }}
 }
 
-func flagGauge(name, help string, flag func(ops.QueueStatus) *bool) queueGauge {
-	return queueGauge{queueDesc(name, help), func(q ops.QueueStatus, _ time.Time) *float64 {
+func flagGauge(name, help string, flag func(status.QueueStatus) *bool) queueGauge {
+	return queueGauge{queueDesc(name, help), func(q status.QueueStatus, _ time.Time) *float64 {
 		switch {
 		case flag(q) == nil:
 			return nil
@@ -58,8 +58,8 @@ func flagGauge(name, help string, flag func(ops.QueueStatus) *bool) queueGauge {
 }
 
 // ageGauge is 0 while nothing waits, or the time is yet to come.
-func ageGauge(name, help string, since func(ops.QueueStatus) time.Time) queueGauge {
-	return queueGauge{queueDesc(name, help), func(q ops.QueueStatus, now time.Time) *float64 {
+func ageGauge(name, help string, since func(status.QueueStatus) time.Time) queueGauge {
+	return queueGauge{queueDesc(name, help), func(q status.QueueStatus, now time.Time) *float64 {
 		switch {
 		case q.Waiting == nil:
 			return nil
@@ -73,22 +73,22 @@ func ageGauge(name, help string, since func(ops.QueueStatus) time.Time) queueGau
 func larger(a, b float64) float64 { return max(a, b) }
 
 var queueGauges = []queueGauge{
-	countGauge("waiting_messages", "Retries in Redis.", func(q ops.QueueStatus) *int { return q.Waiting }),
-	countGauge("unreadable_records", "Records in Redis that cannot be read, and are kept aside.", func(q ops.QueueStatus) *int { return q.Unreadable }),
-	countGauge("left_on_broker_messages", "Failures left in the intake, because they cannot be carried unchanged.", func(q ops.QueueStatus) *int { return q.Left }),
-	countGauge("dead_letter_messages", "Messages in the dead-letter queue. Needs management.", func(q ops.QueueStatus) *int { return q.Dead }),
-	ageGauge("oldest_age_seconds", "Time since the earliest first failure of a waiting retry.", func(q ops.QueueStatus) time.Time { return q.OldestFailure }),
-	ageGauge("overdue_seconds", "Time since the next retry should have gone out.", func(q ops.QueueStatus) time.Time { return q.NextDue }),
-	flagGauge("paused", "Whether an operator holds the retries.", func(q ops.QueueStatus) *bool { return q.Paused }),
-	flagGauge("outage", "Whether retries are held because nearly all fail.", func(q ops.QueueStatus) *bool { return q.Outage }),
-	flagGauge("stalled", "Whether consumers hold messages and complete none. Needs management.", func(q ops.QueueStatus) *bool { return q.Stalled }),
+	countGauge("waiting_messages", "Retries in Redis.", func(q status.QueueStatus) *int { return q.Waiting }),
+	countGauge("unreadable_records", "Records in Redis that cannot be read, and are kept aside.", func(q status.QueueStatus) *int { return q.Unreadable }),
+	countGauge("left_on_broker_messages", "Failures left in the intake, because they cannot be carried unchanged.", func(q status.QueueStatus) *int { return q.Left }),
+	countGauge("dead_letter_messages", "Messages in the dead-letter queue. Needs management.", func(q status.QueueStatus) *int { return q.Dead }),
+	ageGauge("oldest_age_seconds", "Time since the earliest first failure of a waiting retry.", func(q status.QueueStatus) time.Time { return q.OldestFailure }),
+	ageGauge("overdue_seconds", "Time since the next retry should have gone out.", func(q status.QueueStatus) time.Time { return q.NextDue }),
+	flagGauge("paused", "Whether an operator holds the retries.", func(q status.QueueStatus) *bool { return q.Paused }),
+	flagGauge("outage", "Whether retries are held because nearly all fail.", func(q status.QueueStatus) *bool { return q.Outage }),
+	flagGauge("stalled", "Whether consumers hold messages and complete none. Needs management.", func(q status.QueueStatus) *bool { return q.Stalled }),
 }
 
 var figuresComplete = prometheus.NewDesc("redeliver_figures_complete",
 	"Whether Redis, and management if it is configured, answered this scrape. If not, their gauges are absent.", nil, nil)
 
 type queueCollector struct {
-	monitor *ops.Monitor
+	monitor *status.Monitor
 	label   func(queue string) string
 }
 
@@ -100,15 +100,15 @@ func (c *queueCollector) Describe(descs chan<- *prometheus.Desc) {
 }
 
 func (c *queueCollector) Collect(metrics chan<- prometheus.Metric) {
-	status := c.monitor.Glance(context.Background(), patience, -1)
+	snapshot := c.monitor.Glance(context.Background(), patience, -1)
 	complete := 1.0
-	if slices.ContainsFunc(status.Problems, func(p ops.Problem) bool { return p.Kind == ops.Unreachable }) {
+	if slices.ContainsFunc(snapshot.Problems, func(p status.Problem) bool { return p.Kind == status.Unreachable }) {
 		complete = 0
 	}
 	metrics <- prometheus.MustNewConstMetric(figuresComplete, prometheus.GaugeValue, complete)
 
-	byLabel := map[string][]ops.QueueStatus{}
-	for _, q := range status.Queues {
+	byLabel := map[string][]status.QueueStatus{}
+	for _, q := range snapshot.Queues {
 		label := c.label(q.Queue)
 		byLabel[label] = append(byLabel[label], q)
 	}
@@ -116,7 +116,7 @@ func (c *queueCollector) Collect(metrics chan<- prometheus.Metric) {
 		for _, gauge := range queueGauges {
 			merged, known := 0.0, false
 			for _, q := range queues {
-				if value := gauge.read(q, status.Time); value != nil {
+				if value := gauge.read(q, snapshot.Time); value != nil {
 					merged, known = gauge.merge(merged, *value), true
 				}
 			}

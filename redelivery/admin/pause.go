@@ -6,7 +6,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"redeliver/redelivery/ops"
+	"redeliver/redelivery/pause"
 )
 
 func (c *Console) askToPause(paused bool) queueHandler {
@@ -19,13 +19,13 @@ func (c *Console) askToPause(paused bool) queueHandler {
 			return
 		}
 		render(c, w, http.StatusOK, "pause", frame{Title: "Confirm", Queue: queue, Tab: "retries"},
-			ops.PauseState{Queue: queue, Paused: paused, Waiting: stats[0].Records()})
+			pause.State{Queue: queue, Paused: paused, Waiting: stats[0].Records()})
 	}
 }
 
 func (c *Console) pause(paused bool) queueHandler {
 	return func(w http.ResponseWriter, r *http.Request, queue string) {
-		if _, err := ops.SetPaused(r.Context(), c.Monitor.Schedule, c.Monitor.Policies, queue, paused); err != nil {
+		if _, err := pause.Set(r.Context(), c.Monitor.Schedule, c.Monitor.Policies, queue, paused); err != nil {
 			c.fail(w, queue, "The change was not confirmed", err)
 			return
 		}

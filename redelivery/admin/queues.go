@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"redeliver/redelivery/ops"
+	"redeliver/redelivery/status"
 )
 
 const (
@@ -23,7 +23,7 @@ const (
 type glance struct {
 	Time         time.Time
 	Queues       []queueRow
-	Problems     []ops.Problem
+	Problems     []status.Problem
 	MoreProblems int
 	Outages      []string
 	MoreOutages  int
@@ -39,8 +39,8 @@ type glance struct {
 }
 
 type queueRow struct {
-	ops.QueueStatus
-	Problems []ops.ProblemKind
+	status.QueueStatus
+	Problems []status.ProblemKind
 }
 
 // urgency puts first the queues that need a person, then those with anything to see.
@@ -57,19 +57,19 @@ func (q queueRow) urgency() int {
 }
 
 func (c *Console) glanceAt(ctx context.Context, queues ...string) glance {
-	status := c.Monitor.Glance(ctx, patience, browsedQueues, queues...)
+	snapshot := c.Monitor.Glance(ctx, patience, browsedQueues, queues...)
 	g := glance{
-		Time: status.Time, NotReady: c.Ready(), Managed: c.Monitor.Reader.Broker.Managed(), Requeues: c.requeues.running(queues),
+		Time: snapshot.Time, NotReady: c.Ready(), Managed: c.Monitor.Reader.Broker.Managed(), Requeues: c.requeues.running(queues),
 	}
-	g.Problems, g.MoreProblems = firstOf(status.Problems, listedProblems)
-	kinds := map[string][]ops.ProblemKind{}
-	for _, problem := range status.Problems {
+	g.Problems, g.MoreProblems = firstOf(snapshot.Problems, listedProblems)
+	kinds := map[string][]status.ProblemKind{}
+	for _, problem := range snapshot.Problems {
 		kinds[problem.Queue] = append(kinds[problem.Queue], problem.Kind)
 	}
-	if len(status.Queues) > 0 || len(kinds[""]) == 0 {
+	if len(snapshot.Queues) > 0 || len(kinds[""]) == 0 {
 		g.Waiting.Count, g.Dead.Count = new(0), new(0)
 	}
-	for _, q := range status.Queues {
+	for _, q := range snapshot.Queues {
 		row := queueRow{q, kinds[q.Queue]}
 		g.Queues = append(g.Queues, row)
 		g.Waiting, g.Dead = g.Waiting.plus(q.Waiting, false), g.Dead.plus(q.Dead, q.DeadAtLeast)
@@ -84,7 +84,7 @@ func (c *Console) glanceAt(ctx context.Context, queues ...string) glance {
 		}
 	}
 	g.Outages, g.MoreOutages = firstOf(g.Outages, listedProblems)
-	g.Due, g.DueError = c.dueChart(ctx, status.Queues)
+	g.Due, g.DueError = c.dueChart(ctx, snapshot.Queues)
 	return g
 }
 

@@ -10,17 +10,19 @@ import (
 	"go.uber.org/zap"
 
 	"redeliver/dlq"
-	"redeliver/redelivery/ops"
+	"redeliver/redelivery/move"
 	"redeliver/redelivery/policy"
+	"redeliver/redelivery/report"
+	"redeliver/redelivery/requeue"
 )
 
 func (c *Console) planBacklog(w http.ResponseWriter, r *http.Request, queue string) {
-	c.plan(w, r, ops.Requeue{Queue: queue}, requeueState{What: "The backlog, and the retries that wait", Back: queuePath(queue), tab: "retries"})
+	c.plan(w, r, requeue.Request{Queue: queue}, requeueState{What: "The backlog, and the retries that wait", Back: queuePath(queue), tab: "retries"})
 }
 
 func (c *Console) planDead(w http.ResponseWriter, r *http.Request, queue string) {
 	picked := readSelection(r.URL.Query())
-	request := ops.Requeue{Queue: queue, FromDead: true, Filter: picked.searchFilter(), AllReasons: picked.By == "id" && picked.Search != ""}
+	request := requeue.Request{Queue: queue, FromDead: true, Filter: picked.searchFilter(), AllReasons: picked.By == "id" && picked.Search != ""}
 	state := requeueState{What: picked.String(), Back: queuePath(queue) + "/dead", tab: "dead"}
 	if group := picked.Group; group != nil {
 		filter, note, err := c.Mover.FilterFor(r.Context(), c.Mover.Layout.DeadLetterOf(queue), *group)
@@ -45,9 +47,9 @@ func (c *Console) planDead(w http.ResponseWriter, r *http.Request, queue string)
 	c.plan(w, r, request, state)
 }
 
-func (c *Console) plan(w http.ResponseWriter, r *http.Request, request ops.Requeue, state requeueState) {
-	plan, err := c.Mover.PlanRequeue(r.Context(), request)
-	if errors.As(err, new(ops.RequestError)) {
+func (c *Console) plan(w http.ResponseWriter, r *http.Request, request requeue.Request, state requeueState) {
+	plan, err := requeue.NewPlan(r.Context(), c.Mover, request)
+	if errors.As(err, new(move.RequestError)) {
 		c.notify(w, http.StatusBadRequest, notice{
 			Title: "This needs the command line", Text: "Use redeliver requeue.", Detail: err.Error(), Link: link{"Back", state.Back},
 		})
@@ -58,7 +60,7 @@ func (c *Console) plan(w http.ResponseWriter, r *http.Request, request ops.Reque
 	}
 	if len(plan.Holders) > 0 {
 		state.Notes = append(state.Notes, "What consumers hold stays with them. To close their connections and move that too: "+
-			"redeliver requeue --release-held "+ops.ShellWord(request.Queue))
+			"redeliver requeue --release-held "+report.ShellWord(request.Queue))
 	}
 	state.Queue, state.plan, state.Empty = request.Queue, plan, plan.Empty()
 	state.Plan = rowsOf(func(w io.Writer) { c.Wording.Plan(w, plan) })
@@ -111,7 +113,7 @@ func (c *Console) showRequeue(w http.ResponseWriter, _ *http.Request, state requ
 func (c *Console) startRequeue(w http.ResponseWriter, r *http.Request, state requeueState) {
 	log := c.Log.With(zap.String("queue", state.Queue), zap.String("source", state.plan.Source), zap.String("from", r.RemoteAddr))
 	log.Info("console: requeue confirmed")
-	c.requeues.start(state.ID, func(result ops.RequeueResult) {
+	c.requeues.start(state.ID, func(result requeue.Result) {
 		log.Info("console: requeue ended", zap.Int("moved", result.Moved), zap.Strings("problems", result.Problems))
 	})
 	http.Redirect(w, r, "/requeues/"+state.ID, http.StatusSeeOther)

@@ -7,7 +7,8 @@ import (
 	"sync"
 	"time"
 
-	"redeliver/redelivery/ops"
+	"redeliver/redelivery/move"
+	"redeliver/redelivery/requeue"
 )
 
 const (
@@ -37,11 +38,11 @@ type requeueState struct {
 	Notes      []string
 	Empty      bool
 	Started    bool
-	Progress   ops.Progress
-	Result     *ops.RequeueResult
+	Progress   move.Progress
+	Result     *requeue.Result
 
 	tab     string
-	plan    *ops.RequeuePlan
+	plan    *requeue.Plan
 	planned time.Time
 	stop    context.CancelFunc
 }
@@ -84,7 +85,7 @@ func (all *requeues) running(queues []string) (states []requeueState) {
 }
 
 // start runs a plan, once however often it is confirmed.
-func (all *requeues) start(id string, done func(ops.RequeueResult)) {
+func (all *requeues) start(id string, done func(requeue.Result)) {
 	all.change(id, func(s *requeueState) {
 		if s.Started || all.ctx.Err() != nil {
 			return
@@ -93,7 +94,7 @@ func (all *requeues) start(id string, done func(ops.RequeueResult)) {
 		s.Started, s.stop = true, stop
 		all.work.Go(func() {
 			defer stop()
-			result := s.plan.Run(ctx, func(progress ops.Progress) { all.change(id, func(s *requeueState) { s.Progress = progress }) })
+			result := s.plan.Run(ctx, func(progress move.Progress) { all.change(id, func(s *requeueState) { s.Progress = progress }) })
 			done(result)
 			all.change(id, func(s *requeueState) { s.Result = &result })
 		})

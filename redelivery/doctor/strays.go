@@ -10,8 +10,8 @@ import (
 	"redeliver/broker"
 	"redeliver/broker/classic"
 	"redeliver/dlq"
-	"redeliver/redelivery/ops"
 	"redeliver/redelivery/policy"
+	"redeliver/redelivery/report"
 )
 
 const (
@@ -104,7 +104,7 @@ func (v *visit) checkStrays(ctx context.Context, queue string) Check {
 	}
 
 	found := fmt.Sprintf("%d of its failures are in %s", count, own)
-	rescue := fmt.Sprintf("To retry them: redeliver requeue --from-queue %s %s", own, ops.ShellWord(queue))
+	rescue := fmt.Sprintf("To retry them: redeliver requeue --from-queue %s %s", own, report.ShellWord(queue))
 	figures := v.onBroker[intake]
 	wasUsed := figures.Enqueued > 0 || slices.Contains(v.retried, queue)
 	if v.holdsAny(ctx, intake) || wasUsed && time.Since(newest) > recent {

@@ -10,7 +10,7 @@ import (
 	goamqp "github.com/Azure/go-amqp"
 
 	"redeliver/broker"
-	"redeliver/redelivery/ops"
+	"redeliver/redelivery/status"
 	"redeliver/test/rig"
 )
 
@@ -31,7 +31,7 @@ func (s env) awaitLeft(sidecar *rig.Sidecar, count int) []string {
 	return leftIn(sidecar)
 }
 
-func (s env) status(sidecar *rig.Sidecar) (status ops.Status) {
+func (s env) status(sidecar *rig.Sidecar) (status status.Report) {
 	s.Helper()
 	result := rig.RunCLI(s, "status", "--json", "--stall-after", "500ms", "-c", sidecar.ConfigPath)
 	if json.Unmarshal([]byte(result.Stdout), &status) != nil || len(status.Queues) != 1 {
@@ -77,15 +77,15 @@ func TestMessagesThatTheBrokerFailsToShowBlockNoOther(t *testing.T) {
 		s.wantFlowing()
 		// Over AMQP only management shows Classic's: see test/inspect.
 		if s.artemis() || s.stomp() {
-			want := ops.Unseen
+			want := status.Unseen
 			if !s.artemis() {
-				want = ops.LeftOnBroker
+				want = status.LeftOnBroker
 			} else if !s.stomp() {
-				want = ops.SetAside
+				want = status.SetAside
 			}
 			rig.Eventually(s, "status to call them "+string(want), func() bool {
 				problems := s.status(sidecar).Problems
-				return len(problems) == 1 && problems[0].Kind == want && (want == ops.SetAside || strings.HasPrefix(problems[0].Text, fmt.Sprint(obstacles, " ")))
+				return len(problems) == 1 && problems[0].Kind == want && (want == status.SetAside || strings.HasPrefix(problems[0].Text, fmt.Sprint(obstacles, " ")))
 			})
 		}
 		sidecar.Stop()

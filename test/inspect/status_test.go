@@ -11,13 +11,14 @@ import (
 	"redeliver/broker/amqp"
 	"redeliver/broker/drivers"
 	"redeliver/broker/jolokia"
-	"redeliver/redelivery/ops"
+	"redeliver/redelivery/report"
+	"redeliver/redelivery/status"
 	"redeliver/test/rig"
 )
 
-func statusOf(t *testing.T, s setUp, queue string) ops.QueueStatus {
+func statusOf(t *testing.T, s setUp, queue string) status.QueueStatus {
 	t.Helper()
-	return decode[ops.Status](t, s.run(t, "status", "--json", queue).Stdout).Queues[0]
+	return decode[status.Report](t, s.run(t, "status", "--json", queue).Stdout).Queues[0]
 }
 
 func shown(figure *int) string {
@@ -75,7 +76,7 @@ func TestAStalledQueueAndItsHoldersAreNamed(t *testing.T) {
 			b.Judge().SendNumbered(t, queue, rig.Numbered{Count: 10})
 			rig.Eventually(t, "both consumers to hold a message", func() bool { return b.Stats(t, queue).InFlight >= 2 })
 			expect(t, rig.RunCLI(t, "status", queue, "--stall-after", "300ms", "--broker", b.AMQPURL, "--management", rig.AsAdmin(b.JolokiaURL)),
-				1, "stalled: ", "redeliver requeue "+ops.ShellWord(queue))
+				1, "stalled: ", "redeliver requeue "+report.ShellWord(queue))
 
 			jmx := management(t, b)
 			holders, err := jmx.Connections(t.Context(), queue)

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"redeliver/redelivery/ops"
+	"redeliver/redelivery/requeue"
 	"redeliver/test/rig"
 )
 
@@ -134,7 +134,7 @@ func TestRequeueMakesWaitingRetriesDueAfresh(t *testing.T) {
 		s.fail(3, rig.Text("").With("OriginalQueue", rig.String(s.Queue)).With("RetryAttempt", rig.Int(9)))
 		s.Broker.AwaitCount(s, s.Intake(), 0)
 
-		result := decode[ops.RequeuePlan, ops.RequeueResult](s, s.RunCLI(0, "requeue", s.Queue, "-c", sidecar.ConfigPath, "--yes", "--json")).Result
+		result := decode[requeue.Plan, requeue.Result](s, s.RunCLI(0, "requeue", s.Queue, "-c", sidecar.ConfigPath, "--yes", "--json")).Result
 		want(s, "the retries made due", *result.Retries, 3)
 		for _, retry := range s.Judge.Receive(s, s.Queue, 3) {
 			want(s, "RetryAttempt", retry.Property("RetryAttempt"), "1")

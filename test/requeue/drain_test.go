@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"redeliver/redelivery/ops"
+	"redeliver/redelivery/drain"
 	"redeliver/test/rig"
 )
 
@@ -20,10 +20,10 @@ func (s env) retire(redis *rig.Redis) {
 	s.fail(10, rig.Text(""))
 }
 
-func (s env) drain(exit int, config string, args ...string) report[ops.DrainPlan, ops.DrainResult] {
+func (s env) drain(exit int, config string, args ...string) report[drain.Plan, drain.Result] {
 	s.Helper()
 	args = append([]string{"drain", "--yes", "--json", "-c", rig.WriteConfig(s, config)}, args...)
-	return decode[ops.DrainPlan, ops.DrainResult](s, s.RunCLI(exit, args...))
+	return decode[drain.Plan, drain.Result](s, s.RunCLI(exit, args...))
 }
 
 func TestDrainReturnsScheduleAndIntake(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"redeliver/dlq"
-	"redeliver/redelivery/ops"
+	"redeliver/redelivery/requeue"
 	"redeliver/test/rig"
 )
 
@@ -68,9 +68,9 @@ func decode[Plan, Result any](s env, result rig.Result) (r report[Plan, Result])
 	return r
 }
 
-func (s env) requeue(exit int, flags ...string) report[ops.RequeuePlan, ops.RequeueResult] {
+func (s env) requeue(exit int, flags ...string) report[requeue.Plan, requeue.Result] {
 	s.Helper()
-	return decode[ops.RequeuePlan, ops.RequeueResult](s, s.RunCLI(exit, s.requeueArgs(append(flags, "--json")...)...))
+	return decode[requeue.Plan, requeue.Result](s, s.RunCLI(exit, s.requeueArgs(append(flags, "--json")...)...))
 }
 
 // letter is a dead letter of the env's queue, as the sidecar writes one.

@@ -3,8 +3,9 @@ package requeue
 import (
 	"testing"
 
-	"redeliver/redelivery/ops"
+	"redeliver/redelivery/move"
 	"redeliver/redelivery/policy"
+	"redeliver/redelivery/purge"
 	"redeliver/test/rig"
 )
 
@@ -13,7 +14,7 @@ func TestPurgeSparesAnOldMessageThatDiedAfterThePlan(t *testing.T) {
 		late := s.Judge.Send(s, s.Queue, rig.Text("late"))[0]
 		s.fill(s.Dead(), 0, 3, s.letter("exhausted"))
 		reader := s.reader()
-		plan, err := ops.Mover{Reader: reader, Layout: policy.DefaultLayout}.PlanPurge(s.Context(), ops.Purge{Queue: s.Queue})
+		plan, err := purge.NewPlan(s.Context(), move.Mover{Reader: reader, Layout: policy.DefaultLayout}, purge.Request{Queue: s.Queue})
 		s.Must(err)
 		// One of the plan's goes, so that its count alone would not spare the other.
 		s.Judge.Receive(s, s.Dead(), 1)
@@ -50,8 +51,8 @@ func TestPurgeDeletesOnlyWhatIsPicked(t *testing.T) {
 		s.fill(s.Dead(), 0, 300, s.letter("exhausted"))
 		s.fill(s.Dead(), 300, 300, s.letter("expired"))
 		s.fill(s.Dead(), 600, 10, s.letter("stuck"))
-		purge := func(flags ...string) report[ops.PurgePlan, ops.PurgeResult] {
-			return decode[ops.PurgePlan, ops.PurgeResult](s, s.RunCLI(0, s.args(append([]string{"dlq", "purge", s.Queue, "--json"}, flags...)...)...))
+		purge := func(flags ...string) report[purge.Plan, purge.Result] {
+			return decode[purge.Plan, purge.Result](s, s.RunCLI(0, s.args(append([]string{"dlq", "purge", s.Queue, "--json"}, flags...)...)...))
 		}
 		want(s, "the dry run's count", *purge("--dry-run").Plan.Messages, 610)
 		want(s, "deleted", purge("--reason", "expired").Result.Deleted, 300)

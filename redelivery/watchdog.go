@@ -1,4 +1,4 @@
-package ops
+package redelivery
 
 import (
 	"cmp"
@@ -16,12 +16,16 @@ import (
 	"redeliver/dlq"
 	"redeliver/dlq/transfer"
 	"redeliver/redelivery/policy"
+	"redeliver/redelivery/report"
+	"redeliver/redelivery/schedule"
 )
 
 // Watchdog dead-letters the messages that have lain in a work queue for longer than its stuck_after.
 // The broker selects them, so no other message is received, and any number of watchdogs can share the work.
 type Watchdog struct {
-	Mover
+	Broker   *broker.Client
+	Layout   policy.Layout
+	Schedule *schedule.Schedule
 	Policies *policy.Set
 	Log      *zap.Logger
 	// DeadLettered, if set, is told of each one.
@@ -69,12 +73,12 @@ func (w Watchdog) run(ctx context.Context) {
 	}
 }
 
-func (w Watchdog) patrol(ctx context.Context, report func(queue string, err error)) {
+func (w Watchdog) patrol(ctx context.Context, logFailure func(queue string, err error)) {
 	queues, err := w.candidates(ctx)
-	report("", err)
+	logFailure("", err)
 	for _, queue := range queues {
 		if p, _, covered := w.Policies.Match(queue); covered && p.StuckAfter > 0 && !w.Layout.Reserved(queue) && policy.CheckQueueName(queue) == nil {
-			report(queue, w.sweep(ctx, queue, p.StuckAfter))
+			logFailure(queue, w.sweep(ctx, queue, p.StuckAfter))
 		}
 	}
 }
@@ -122,7 +126,7 @@ func (w Watchdog) sweep(ctx context.Context, queue string, stuckAfter time.Durat
 		w.Log.Warn("dead-lettered", zap.String("queue", queue), zap.String("reason", string(policy.Unconsumed)), zap.Int("messages", outcome.Moved))
 	}
 	if err == nil && outcome.Unsupported > 0 {
-		err = fmt.Errorf("%s intact in the queue: %s", counted(outcome.Unsupported, "stays", "stay"), outcome.Problem)
+		err = fmt.Errorf("%s intact in the queue: %s", report.Messages(outcome.Unsupported, "stays", "stay"), outcome.Problem)
 	}
 	return err
 }

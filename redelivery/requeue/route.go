@@ -1,4 +1,4 @@
-package ops
+package requeue
 
 import (
 	"slices"
@@ -7,11 +7,12 @@ import (
 	"redeliver/broker"
 	"redeliver/dlq"
 	"redeliver/dlq/transfer"
+	"redeliver/redelivery/move"
 	"redeliver/redelivery/policy"
 )
 
 // taking is the transfer that empties the source.
-func (p *RequeuePlan) taking() *transfer.Transfer {
+func (p *Plan) taking() *transfer.Transfer {
 	r, layout := p.request, p.mover.Layout
 	t := &transfer.Transfer{Broker: p.mover.Broker, Source: r.Queue, Limit: r.Limit, PerSecond: r.PerSecond, Route: r.routeTo(p.Target)}
 	switch {
@@ -27,7 +28,7 @@ func (p *RequeuePlan) taking() *transfer.Transfer {
 	default:
 		t.WorkQueue, t.Exclusive = true, true
 		if !r.Filter.Empty() {
-			t.Leave = func(delivery *broker.Delivery) string { return whyUnmatched(delivery, r.Filter, "") }
+			t.Leave = func(delivery *broker.Delivery) string { return move.WhyUnmatched(delivery, r.Filter, "") }
 		}
 		if r.To == "" {
 			p.Via = layout.HoldOf(r.Queue)
@@ -38,12 +39,12 @@ func (p *RequeuePlan) taking() *transfer.Transfer {
 }
 
 // returning is the transfer that empties the hold queue.
-func (p *RequeuePlan) returning() *transfer.Transfer {
+func (p *Plan) returning() *transfer.Transfer {
 	r := p.request
 	return &transfer.Transfer{Broker: p.mover.Broker, Source: p.mover.Layout.HoldOf(r.Queue), Closed: true, PerSecond: r.PerSecond, Route: r.routeTo(r.Queue)}
 }
 
-func (r Requeue) routeTo(target string) func(*broker.Delivery) (string, *broker.Message) {
+func (r Request) routeTo(target string) func(*broker.Delivery) (string, *broker.Message) {
 	return func(delivery *broker.Delivery) (string, *broker.Message) {
 		message := delivery.Message.Clone()
 		// An expired dead letter is taken only when asked for, and must not die again on arrival.
@@ -56,19 +57,19 @@ func (r Requeue) routeTo(target string) func(*broker.Delivery) (string, *broker.
 
 func hasExpired(m *broker.Message) bool { return !m.Expires.IsZero() && m.Expires.Before(time.Now()) }
 
-func (p *RequeuePlan) leaveDead(delivery *broker.Delivery) string {
+func (p *Plan) leaveDead(delivery *broker.Delivery) string {
 	r := p.request
 	origin := ""
 	if r.FromQueue != "" {
 		origin = r.Queue
 	}
-	if why := whyUnmatched(delivery, r.Filter, origin); why != "" {
+	if why := move.WhyUnmatched(delivery, r.Filter, origin); why != "" {
 		return why
 	}
 	info := dlq.InfoOf(delivery)
 	reason := policy.Reason(info.Reason)
 	if !r.AllReasons && (delivery.Failure.Duplicate || reason == policy.NotRetryable && p.server.IsDuplicateCause(info.Cause)) {
-		return leftDuplicate + " (--all-reasons takes them)"
+		return move.LeftDuplicate + " (--all-reasons takes them)"
 	}
 	if hasExpired(delivery.Message) {
 		reason = policy.Expired

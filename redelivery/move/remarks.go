@@ -1,4 +1,4 @@
-package ops
+package move
 
 import (
 	"context"
@@ -7,6 +7,7 @@ import (
 
 	"redeliver/broker"
 	"redeliver/dlq/transfer"
+	"redeliver/redelivery/report"
 )
 
 // Remarks are sentences for the operator.
@@ -16,28 +17,28 @@ type Remarks struct {
 	Problems []string `json:"problems"`
 }
 
-func (r *Remarks) note(text string) { r.Notes = append(r.Notes, text) }
+func (r *Remarks) Note(text string) { r.Notes = append(r.Notes, text) }
 
-func (r *Remarks) problem(text string) { r.Problems = append(r.Problems, text) }
+func (r *Remarks) Problem(text string) { r.Problems = append(r.Problems, text) }
 
-// review says what keeps a transfer from having done its job, apart from a work queue's held messages.
-func (r *Remarks) review(t *transfer.Transfer, outcome transfer.Outcome) {
+// Review says what keeps a transfer from having done its job, apart from a work queue's held messages.
+func (r *Remarks) Review(t *transfer.Transfer, outcome transfer.Outcome) {
 	if outcome.Unsupported > 0 {
-		r.problem(fmt.Sprintf("%s intact in %s, because %s cannot carry them unchanged. For one: %s. %s",
-			counted(outcome.Unsupported, "stays", "stay"), t.Source, t.Broker.Driver().Name, outcome.Problem, remedyOver(t.Broker.Driver())))
+		r.Problem(fmt.Sprintf("%s intact in %s, because %s cannot carry them unchanged. For one: %s. %s",
+			report.Messages(outcome.Unsupported, "stays", "stay"), t.Source, t.Broker.Driver().Name, outcome.Problem, remedyOver(t.Broker.Driver())))
 	}
 	if outcome.SetAside > 0 {
-		r.problem(describeSetAside(outcome.SetAside, t.Source))
+		r.Problem(DescribeSetAside(outcome.SetAside, t.Source))
 	}
 	if outcome.CutShort {
-		r.problem(fmt.Sprintf("The end of %s was not reached: the broker loads no more behind the messages that stay. "+
+		r.Problem(fmt.Sprintf("The end of %s was not reached: the broker loads no more behind the messages that stay. "+
 			"Over AMQP it goes on until its memory is full.", t.Source))
 	}
 	if held := outcome.Held; held != nil && *held > 0 && !t.WorkQueue && outcome.SetAside == 0 {
-		r.problem(fmt.Sprintf("%s in %s, held by another consumer. Stop it, then run this again.", counted(*held, "stays", "stay"), t.Source))
+		r.Problem(fmt.Sprintf("%s in %s, held by another consumer. Stop it, then run this again.", report.Messages(*held, "stays", "stay"), t.Source))
 	}
 	if !outcome.Checked && (t.Limit == 0 || outcome.Moved < t.Limit) {
-		r.note(fmt.Sprintf("%s could not be browsed to its end, so the work stopped when the broker had no more to send. "+
+		r.Note(fmt.Sprintf("%s could not be browsed to its end, so the work stopped when the broker had no more to send. "+
 			"With management that is checked.", t.Source))
 	}
 }
@@ -51,21 +52,8 @@ func remedyOver(driver broker.Driver) string {
 	return "Instead, " + console
 }
 
-// Number spells "1 retry" or "2 retries".
-func Number(count int, one, many string) string {
-	if count == 1 {
-		return "1 " + one
-	}
-	return fmt.Sprintf("%d %s", count, many)
-}
-
-// counted spells "1 message stays" or "2 messages stay".
-func counted(count int, singular, plural string) string {
-	return Number(count, "message "+singular, "messages "+plural)
-}
-
-// interruption words an error that ended a move.
-func interruption(err error) string {
+// Interruption words an error that ended a move.
+func Interruption(err error) string {
 	if errors.Is(err, context.Canceled) {
 		return "Interrupted. Nothing is lost: the same command finishes the job."
 	}
@@ -75,7 +63,7 @@ func interruption(err error) string {
 	return fmt.Sprintf("Stopped: %v.\nNothing is lost: once that is mended, the same command finishes the job.", err)
 }
 
-func (m Mover) protocolNotes(server broker.Server) []string {
+func (m Mover) ProtocolNotes(server broker.Server) []string {
 	var notes []string
 	if driver := m.Broker.Driver(); driver.Alters != "" {
 		notes = append(notes, fmt.Sprintf("Over %s %s. With %s, both are kept.", driver.Name, driver.Alters, driver.Alternative))
@@ -89,6 +77,6 @@ func (m Mover) protocolNotes(server broker.Server) []string {
 	return notes
 }
 
-func describeSetAside(count int, queue string) string {
+func DescribeSetAside(count int, queue string) string {
 	return transfer.DescribeSetAside(count, queue) + "."
 }

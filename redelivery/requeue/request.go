@@ -1,4 +1,4 @@
-package ops
+package requeue
 
 import (
 	"cmp"
@@ -8,11 +8,12 @@ import (
 	"math"
 
 	"redeliver/dlq"
+	"redeliver/redelivery/move"
 	"redeliver/redelivery/policy"
 )
 
-// Requeue asks for a queue's messages to be put back clean. With no other source, that is its backlog.
-type Requeue struct {
+// Request asks for a queue's messages to be put back clean. With no other source, that is its backlog.
+type Request struct {
 	Queue string
 	// FromDead takes the queue's dead letters, and FromQueue those of its messages that lie in another queue.
 	FromDead  bool
@@ -31,42 +32,42 @@ type Requeue struct {
 	Unattended bool
 }
 
-func (r Requeue) backlog() bool { return !r.FromDead && r.FromQueue == "" }
+func (r Request) backlog() bool { return !r.FromDead && r.FromQueue == "" }
 
 // whole reports whether the request is for everything that the queue has waiting.
-func (r Requeue) whole() bool { return r.backlog() && r.To == "" && r.Filter.Empty() && r.Limit == 0 }
+func (r Request) whole() bool { return r.backlog() && r.To == "" && r.Filter.Empty() && r.Limit == 0 }
 
 // note tells a rerun of the same request from another.
-func (r Requeue) note() string {
+func (r Request) note() string {
 	filter, _ := json.Marshal(r.Filter)
 	return fmt.Sprintf("request %x", sha256.Sum256(fmt.Appendf(filter, "%d %s", r.Limit, r.To)))
 }
 
-func (m Mover) checkRequeue(r Requeue) error {
+func (r Request) check(m move.Mover) error {
 	for _, name := range []string{r.Queue, cmp.Or(r.FromQueue, r.Queue), cmp.Or(r.To, r.Queue)} {
 		if err := policy.CheckQueueName(name); err != nil {
-			return RequestError{err}
+			return move.Refuse("%w", err)
 		}
 	}
 	switch {
 	case m.Layout.Reserved(r.Queue):
-		return refuse("%s is not a work queue: name the queue that the messages belong in, and add --from dead or --from-queue", r.Queue)
+		return move.Refuse("%s is not a work queue: name the queue that the messages belong in, and add --from dead or --from-queue", r.Queue)
 	case m.Layout.Reserved(r.To):
-		return refuse("--to %s is an intake, hold or dead-letter queue", r.To)
+		return move.Refuse("--to %s is an intake, hold or dead-letter queue", r.To)
 	case r.FromDead && r.FromQueue != "":
-		return refuse("--from dead and --from-queue %s are two sources: name one", r.FromQueue)
+		return move.Refuse("--from dead and --from-queue %s are two sources: name one", r.FromQueue)
 	case r.FromQueue == cmp.Or(r.To, r.Queue) || r.FromQueue == r.Queue:
-		return refuse("--from-queue %s must be neither the queue itself nor the target", r.FromQueue)
+		return move.Refuse("--from-queue %s must be neither the queue itself nor the target", r.FromQueue)
 	case r.FromDead && r.Queue == policy.UnknownQueue && r.To == "":
-		return refuse("the messages in %s have no known queue: name one with --to", m.Layout.DeadLetterOf(r.Queue))
+		return move.Refuse("the messages in %s have no known queue: name one with --to", m.Layout.DeadLetterOf(r.Queue))
 	case r.Limit < 0:
-		return refuse("--limit %d is negative", r.Limit)
+		return move.Refuse("--limit %d is negative", r.Limit)
 	case r.PerSecond < 0 || math.IsNaN(r.PerSecond) || r.PerSecond > 1e9:
-		return refuse("--rate %v is not a number of messages a second", r.PerSecond)
+		return move.Refuse("--rate %v is not a number of messages a second", r.PerSecond)
 	case r.ReleaseHeld && !r.backlog():
-		return refuse("--release-held is for the backlog of %s, not for another source", r.Queue)
+		return move.Refuse("--release-held is for the backlog of %s, not for another source", r.Queue)
 	case r.ReleaseHeld && !m.Broker.Managed():
-		return refuse("--release-held needs --management or broker.management. Without it, stop the consumers of %s, requeue, and start them", r.Queue)
+		return move.Refuse("--release-held needs --management or broker.management. Without it, stop the consumers of %s, requeue, and start them", r.Queue)
 	}
 	return nil
 }

@@ -1,4 +1,4 @@
-package ops
+package status
 
 import (
 	"context"
@@ -8,7 +8,7 @@ import (
 
 // Glance is a Status for callers that come often and cannot wait. It gives Redis and management
 // only so long. It browses only without management, and for at most browseUpTo queues.
-func (m *Monitor) Glance(ctx context.Context, patience time.Duration, browseUpTo int, queues ...string) Status {
+func (m *Monitor) Glance(ctx context.Context, patience time.Duration, browseUpTo int, queues ...string) Report {
 	ctx, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("no answer in %s", patience))
 	defer cancel()
 	status, _ := m.read(ctx, queues)

@@ -1,15 +1,14 @@
-package ops
+package status
 
 import (
 	"fmt"
-	"regexp"
-	"strings"
 
 	"redeliver/broker"
 	"redeliver/redelivery/policy"
+	"redeliver/redelivery/report"
 )
 
-// Problem is something in a Status that needs a person.
+// Problem is something in a Report that needs a person.
 type Problem struct {
 	Kind  ProblemKind `json:"kind"`
 	Queue string      `json:"queue,omitempty"`
@@ -40,10 +39,10 @@ func (m *Monitor) problemsOf(q QueueStatus, onBroker map[string]broker.QueueStat
 		problems = append(problems, Problem{kind, q.Queue, text, fix})
 	}
 	some := func(count *int) bool { return count != nil && *count > 0 }
-	argument, intake := ShellWord(q.Queue), m.Layout.IntakeOf(q.Queue)
+	argument, intake := report.ShellWord(q.Queue), m.Layout.IntakeOf(q.Queue)
 
 	if q.Stalled != nil && *q.Stalled {
-		add(StalledQueue, fmt.Sprintf("stalled: %s in flight, and none was completed in %s", counted(*q.InFlight, "is", "are"), policy.FormatDuration(m.stallAfter())),
+		add(StalledQueue, fmt.Sprintf("stalled: %s in flight, and none was completed in %s", report.Messages(*q.InFlight, "is", "are"), policy.FormatDuration(m.stallAfter())),
 			"if its consumers sleep in a back-off: redeliver requeue "+argument)
 	}
 	if some(q.Left) {
@@ -82,18 +81,4 @@ func (m *Monitor) wayOut(queue string) string {
 		way += ". A sidecar with " + alternative + " can retry most"
 	}
 	return way + ". Or stop the sidecars, and move them in the broker's console"
-}
-
-var plainWord = regexp.MustCompile(`^[\w.:/@][\w.:/@-]*$`)
-
-// ShellWord spells a queue's name as an argument in a command that is meant to be pasted.
-func ShellWord(name string) string {
-	if plainWord.MatchString(name) {
-		return name
-	}
-	quoted := "'" + strings.ReplaceAll(name, "'", `'\''`) + "'"
-	if strings.HasPrefix(name, "-") {
-		return "-- " + quoted
-	}
-	return quoted
 }

@@ -1,4 +1,5 @@
-package ops
+// Package requeue puts a queue's backlog or dead letters back clean.
+package requeue
 
 import (
 	"context"
@@ -6,10 +7,11 @@ import (
 
 	"redeliver/broker"
 	"redeliver/dlq/transfer"
+	"redeliver/redelivery/move"
 )
 
-// RequeueResult is what a requeue did. It is a success only if it has no Problems.
-type RequeueResult struct {
+// Result is what a requeue did. It is a success only if it has no Problems.
+type Result struct {
 	// Moved counts the messages that have reached the target.
 	Moved int `json:"moved"`
 	// Leaves counts what stays in the source, by why.
@@ -19,20 +21,20 @@ type RequeueResult struct {
 	// Retries is how many in Redis were made due, or nil if Redis was not asked.
 	Retries *int                `json:"retries"`
 	Closed  []broker.Connection `json:"closed"`
-	Remarks
+	move.Remarks
 }
 
 // requeuing is a plan under way.
 type requeuing struct {
-	*RequeuePlan
+	*Plan
 	lock     *transfer.Lock
-	progress func(Progress)
-	result   RequeueResult
+	progress func(move.Progress)
+	result   Result
 }
 
 // Run carries the plan out, once. If ctx ends it finishes the batch in hand. progress may be nil.
-func (p *RequeuePlan) Run(ctx context.Context, progress func(Progress)) RequeueResult {
-	r := &requeuing{RequeuePlan: p, progress: progress, result: RequeueResult{Leaves: p.Leaves}}
+func (p *Plan) Run(ctx context.Context, progress func(move.Progress)) Result {
+	r := &requeuing{Plan: p, progress: progress, result: Result{Leaves: p.Leaves}}
 	if p.Empty() {
 		if p.request.backlog() {
 			r.result.Held, r.result.Retries = new(0), p.Retries
@@ -40,16 +42,16 @@ func (p *RequeuePlan) Run(ctx context.Context, progress func(Progress)) RequeueR
 		return r.result
 	}
 	if err := r.run(ctx); err != nil {
-		r.result.problem(interruption(err))
+		r.result.Problem(move.Interruption(err))
 		if r.lock != nil && p.Via != "" {
-			r.result.problem(fmt.Sprintf("Until then, part of the backlog may wait in %s, where no consumer sees it.", p.Via))
+			r.result.Problem(fmt.Sprintf("Until then, part of the backlog may wait in %s, where no consumer sees it.", p.Via))
 		}
 	}
 	return r.result
 }
 
 func (r *requeuing) run(ctx context.Context) (err error) {
-	if r.lock, ctx, err = r.mover.lock(ctx, r.Queue); err != nil {
+	if r.lock, ctx, err = r.mover.Lock(ctx, r.Queue); err != nil {
 		return err
 	}
 	defer r.lock.Release()
@@ -58,7 +60,7 @@ func (r *requeuing) run(ctx context.Context) (err error) {
 		return err
 	}
 	if r.snapshot.SetAside > 0 {
-		defer r.result.problem(describeSetAside(r.snapshot.SetAside, r.Source))
+		defer r.result.Problem(move.DescribeSetAside(r.snapshot.SetAside, r.Source))
 	}
 	recovered, err := r.recoverHandedBack(ctx)
 	if err != nil {
@@ -74,7 +76,7 @@ func (r *requeuing) run(ctx context.Context) (err error) {
 	}
 	if r.mover.Schedule != nil && r.request.whole() {
 		if due, err := r.makeRetriesDue(ctx); err != nil {
-			r.result.problem(fmt.Sprintf("The retries waiting in Redis were not made due: %v", err))
+			r.result.Problem(fmt.Sprintf("The retries waiting in Redis were not made due: %v", err))
 		} else {
 			r.result.Retries = &due
 		}
@@ -92,22 +94,22 @@ func (r *requeuing) makeRetriesDue(ctx context.Context) (int, error) {
 }
 
 func (r *requeuing) takeOut(ctx context.Context, snapshot *transfer.Snapshot) (int, error) {
-	first := Progress{Step: r.Source + " → " + r.Target, Total: r.total()}
+	first := move.Progress{Step: r.Source + " → " + r.Target, Total: r.Total()}
 	if r.Via != "" {
 		first.Step = r.Source + " → " + r.Via
 	}
 	if r.AtLeast && r.request.Filter.Empty() && r.request.FromQueue == "" && r.take.Limit == 0 {
 		first.Total = r.Depth
 	}
-	outcome, err := step(ctx, r.take, snapshot, first, r.progress)
+	outcome, err := move.Step(ctx, r.take, snapshot, first, r.progress)
 	if err != nil {
 		return outcome.Moved, err
 	}
-	if r.result.Leaves = leavesOf(outcome.Tally); !r.take.WorkQueue {
-		addLeft(r.result.Leaves, leftNewer, outcome.Newer)
+	if r.result.Leaves = move.LeavesOf(outcome.Tally); !r.take.WorkQueue {
+		move.AddLeft(r.result.Leaves, move.LeftNewer, outcome.Newer)
 	}
-	if r.result.review(r.take, outcome); r.take.Limit > 0 && outcome.Moved == r.take.Limit {
-		addLeft(r.result.Leaves, leftByLimit, outcome.Wanted)
+	if r.result.Review(r.take, outcome); r.take.Limit > 0 && outcome.Moved == r.take.Limit {
+		move.AddLeft(r.result.Leaves, move.LeftByLimit, outcome.Wanted)
 	} else if r.take.WorkQueue {
 		r.reviewHeld(outcome.Held)
 	}

@@ -1,4 +1,4 @@
-package ops
+package requeue
 
 import (
 	"cmp"
@@ -9,18 +9,19 @@ import (
 
 	"redeliver/broker"
 	"redeliver/dlq/transfer"
+	"redeliver/redelivery/move"
 )
 
-// RequeuePlan is what a requeue is about to do.
-type RequeuePlan struct {
+// Plan is what a requeue is about to do.
+type Plan struct {
 	Broker string `json:"broker"`
 	Queue  string `json:"queue"`
 	Source string `json:"source"`
 	// Via is the hold queue, if the messages pass through it, and Parked is what an earlier run left there.
-	Via    string `json:"via,omitempty"`
-	Parked Count  `json:"parked,omitzero"`
-	Target string `json:"target"`
-	Count
+	Via    string     `json:"via,omitempty"`
+	Parked move.Count `json:"parked,omitzero"`
+	Target string     `json:"target"`
+	move.Count
 	// Depth is the broker's own count of the source, or nil without management.
 	Depth *int `json:"depth"`
 	// Retries is how many waiting in Redis become due, or nil if Redis is not asked.
@@ -30,8 +31,8 @@ type RequeuePlan struct {
 	Release bool                `json:"release_held"`
 	Notes   []string            `json:"notes"`
 
-	mover    Mover
-	request  Requeue
+	mover    move.Mover
+	request  Request
 	server   broker.Server
 	take     *transfer.Transfer
 	snapshot *transfer.Snapshot
@@ -39,20 +40,20 @@ type RequeuePlan struct {
 	unfinished bool
 }
 
-// PlanRequeue says what a request would do. Its error is a RequestError if the request is at fault.
-func (m Mover) PlanRequeue(ctx context.Context, request Requeue) (*RequeuePlan, error) {
+// NewPlan says what a request would do. Its error is a RequestError if the request is at fault.
+func NewPlan(ctx context.Context, m move.Mover, request Request) (*Plan, error) {
 	if request.To == request.Queue {
 		request.To = ""
 	}
-	if err := m.checkRequeue(request); err != nil {
+	if err := request.check(m); err != nil {
 		return nil, err
 	}
 	server, err := m.Broker.Connect(ctx)
 	if err != nil {
 		return nil, err
 	}
-	p := &RequeuePlan{
-		Queue: request.Queue, Target: cmp.Or(request.To, request.Queue), Release: request.ReleaseHeld, Notes: m.protocolNotes(server),
+	p := &Plan{
+		Queue: request.Queue, Target: cmp.Or(request.To, request.Queue), Release: request.ReleaseHeld, Notes: m.ProtocolNotes(server),
 		Broker: m.Broker.Address(), mover: m, request: request, server: server,
 	}
 	if m.Broker.Managed() && !request.ReleaseHeld {
@@ -69,9 +70,9 @@ func (m Mover) PlanRequeue(ctx context.Context, request Requeue) (*RequeuePlan, 
 	if p.snapshot, err = snapshot(ctx); err != nil {
 		return nil, err
 	}
-	p.Count, p.Depth = countOf(p.snapshot, request.Limit), p.snapshot.Depth
+	p.Count, p.Depth = move.CountOf(p.snapshot, request.Limit), p.snapshot.Depth
 	if p.snapshot.SetAside > 0 {
-		p.Notes = append(p.Notes, describeSetAside(p.snapshot.SetAside, p.Source))
+		p.Notes = append(p.Notes, move.DescribeSetAside(p.snapshot.SetAside, p.Source))
 	}
 	if err := p.checkNames(ctx); err != nil {
 		return nil, err
@@ -86,7 +87,7 @@ func (m Mover) PlanRequeue(ctx context.Context, request Requeue) (*RequeuePlan, 
 }
 
 // checkNames catches a mistyped name where management can.
-func (p *RequeuePlan) checkNames(ctx context.Context) error {
+func (p *Plan) checkNames(ctx context.Context) error {
 	if !p.mover.Broker.Managed() {
 		return nil
 	}
@@ -108,18 +109,18 @@ func (p *RequeuePlan) checkNames(ctx context.Context) error {
 	return nil
 }
 
-func (p *RequeuePlan) addBacklog(ctx context.Context) error {
+func (p *Plan) addBacklog(ctx context.Context) error {
 	back := p.returning()
 	parked, err := back.Snapshot(ctx)
 	if err != nil {
 		return err
 	}
 	parked.Wanted += parked.Unsupported
-	if p.Parked = countOf(parked, 0); p.Via == "" && parked.Wanted > 0 {
+	if p.Parked = move.CountOf(parked, 0); p.Via == "" && parked.Wanted > 0 {
 		return fmt.Errorf("%s holds messages of an interrupted requeue: finish that first, without --to", back.Source)
 	}
 	if p.server.CrashDeadLetters && p.mover.Broker.Managed() {
-		notes, err := p.mover.Broker.Admin(ctx).Queue(ctx, p.mover.lockQueue(p.Queue))
+		notes, err := p.mover.Broker.Admin(ctx).Queue(ctx, p.mover.LockQueue(p.Queue))
 		if p.unfinished = notes.Depth > 0; err != nil && !errors.Is(err, broker.ErrNoQueue) {
 			return err
 		}
@@ -137,7 +138,7 @@ func (p *RequeuePlan) addBacklog(ctx context.Context) error {
 	return err
 }
 
-func (p *RequeuePlan) holders(ctx context.Context) ([]broker.Connection, error) {
+func (p *Plan) holders(ctx context.Context) ([]broker.Connection, error) {
 	if !p.mover.Broker.Managed() || p.snapshot.Missing {
 		return nil, nil
 	}
@@ -146,11 +147,11 @@ func (p *RequeuePlan) holders(ctx context.Context) ([]broker.Connection, error) 
 }
 
 // Empty reports whether the plan is sure that there is nothing to do, or to complain of.
-func (p *RequeuePlan) Empty() bool {
+func (p *Plan) Empty() bool {
 	if !p.request.backlog() {
-		return p.none()
+		return p.None()
 	}
 	seesHeld := p.server.BrowseShowsHeld || p.mover.Broker.Managed()
 	noRetries := p.mover.Schedule == nil || !p.request.whole() || p.Retries != nil && *p.Retries == 0
-	return p.none() && !p.unfinished && p.Parked.none() && seesHeld && len(p.Holders) == 0 && noRetries
+	return p.None() && !p.unfinished && p.Parked.None() && seesHeld && len(p.Holders) == 0 && noRetries
 }

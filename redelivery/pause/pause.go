@@ -1,4 +1,5 @@
-package ops
+// Package pause holds and releases a queue's retries.
+package pause
 
 import (
 	"context"
@@ -8,8 +9,8 @@ import (
 	"redeliver/redelivery/schedule"
 )
 
-// PauseState is a queue after SetPaused.
-type PauseState struct {
+// State is a queue after Set.
+type State struct {
 	Queue   string `json:"queue"`
 	Paused  bool   `json:"paused"`
 	Changed bool   `json:"changed"`
@@ -25,19 +26,19 @@ func (e *UnknownQueueError) Error() string {
 	return fmt.Sprintf("no policy covers %q, and it has no retries; `redeliver status` lists the queues", e.Queue)
 }
 
-// SetPaused holds or releases a queue's retries on all sidecars.
-func SetPaused(ctx context.Context, waiting *schedule.Schedule, policies *policy.Set, queue string, paused bool) (PauseState, error) {
+// Set holds or releases a queue's retries on all sidecars.
+func Set(ctx context.Context, waiting *schedule.Schedule, policies *policy.Set, queue string, paused bool) (State, error) {
 	stats, err := waiting.Stats(ctx, queue)
 	if err != nil {
-		return PauseState{}, err
+		return State{}, err
 	}
 	before := stats[0]
 	if _, _, covered := policies.Match(queue); !covered && !before.Paused && before.Records() == 0 {
-		return PauseState{}, &UnknownQueueError{queue}
+		return State{}, &UnknownQueueError{queue}
 	}
 	change := waiting.Resume
 	if paused {
 		change = waiting.Pause
 	}
-	return PauseState{Queue: queue, Paused: paused, Changed: paused != before.Paused, Waiting: before.Records()}, change(ctx, queue)
+	return State{Queue: queue, Paused: paused, Changed: paused != before.Paused, Waiting: before.Records()}, change(ctx, queue)
 }

@@ -1,4 +1,4 @@
-package ops
+package drain
 
 import (
 	"context"
@@ -8,49 +8,50 @@ import (
 	"redeliver/broker"
 	"redeliver/dlq/transfer"
 	"redeliver/redelivery"
+	"redeliver/redelivery/move"
 	"redeliver/redelivery/policy"
 	"redeliver/redelivery/schedule"
 )
 
-// Drain asks for a queue's schedule and intake to be emptied, or those of all queues if Queue is "".
-type Drain struct {
+// Request asks for a queue's schedule and intake to be emptied, or those of all queues if Queue is "".
+type Request struct {
 	Queue string
 	// DeadLetter sends everything to the dead-letter queues, and nothing back.
 	DeadLetter bool
 }
 
-// DrainPlan is what a drain is about to empty.
-type DrainPlan struct {
-	Broker    string            `json:"broker"`
-	Schedules []DrainedSchedule `json:"schedules"`
-	Intakes   []DrainedIntake   `json:"intakes"`
-	Notes     []string          `json:"notes"`
+// Plan is what a drain is about to empty.
+type Plan struct {
+	Broker    string     `json:"broker"`
+	Schedules []Schedule `json:"schedules"`
+	Intakes   []Intake   `json:"intakes"`
+	Notes     []string   `json:"notes"`
 
-	mover   Mover
+	mover   move.Mover
 	rules   redelivery.Rules
-	request Drain
+	request Request
 	// setAside tells of what the plan's own look made the broker move.
 	setAside []string
 }
 
-// DrainedSchedule is one queue's retries in Redis.
-type DrainedSchedule struct {
+// Schedule is one queue's retries in Redis.
+type Schedule struct {
 	Queue   string `json:"queue"`
 	Retries int    `json:"retries"`
 	Target  string `json:"target"`
 }
 
-// DrainedIntake is the failures in one intake.
-type DrainedIntake struct {
+// Intake is the failures in one intake.
+type Intake struct {
 	Intake string `json:"intake"`
-	Count
+	move.Count
 }
 
-// PlanDrain says what a request would move. It needs a Schedule.
-func (m Mover) PlanDrain(ctx context.Context, policies *policy.Set, request Drain) (*DrainPlan, error) {
-	p := &DrainPlan{Broker: m.Broker.Address(), mover: m, rules: redelivery.Rules{Layout: m.Layout, Queues: policies}, request: request}
+// NewPlan says what a request would move. It needs a Schedule.
+func NewPlan(ctx context.Context, m move.Mover, policies *policy.Set, request Request) (*Plan, error) {
+	p := &Plan{Broker: m.Broker.Address(), mover: m, rules: redelivery.Rules{Layout: m.Layout, Queues: policies}, request: request}
 	if request.Queue != "" {
-		if err := m.checkOrigin(request.Queue); err != nil {
+		if err := m.CheckOrigin(request.Queue); err != nil {
 			return nil, err
 		}
 	}
@@ -59,9 +60,9 @@ func (m Mover) PlanDrain(ctx context.Context, policies *policy.Set, request Drai
 		return nil, err
 	}
 	if err := p.rules.CheckIntake(server); err != nil {
-		return nil, RequestError{err}
+		return nil, move.Refuse("%w", err)
 	}
-	p.Notes = m.protocolNotes(server)
+	p.Notes = m.ProtocolNotes(server)
 	stats, err := p.stats(ctx)
 	if err != nil {
 		return nil, err
@@ -69,7 +70,7 @@ func (m Mover) PlanDrain(ctx context.Context, policies *policy.Set, request Drai
 	for _, queue := range stats {
 		if queue.Records() > 0 || request.Queue != "" {
 			target, _ := p.route(redelivery.Decision{Queue: queue.Queue, Message: &broker.Message{}, FirstFailure: queue.Now}, queue.Now)
-			p.Schedules = append(p.Schedules, DrainedSchedule{queue.Queue, queue.Records(), target})
+			p.Schedules = append(p.Schedules, Schedule{queue.Queue, queue.Records(), target})
 		}
 	}
 	intakes, err := p.intakes(ctx, stats)
@@ -82,15 +83,15 @@ func (m Mover) PlanDrain(ctx context.Context, policies *policy.Set, request Drai
 			return nil, err
 		}
 		if snapshot.SetAside > 0 {
-			p.setAside = append(p.setAside, describeSetAside(snapshot.SetAside, intake))
+			p.setAside = append(p.setAside, move.DescribeSetAside(snapshot.SetAside, intake))
 		}
-		p.Intakes = append(p.Intakes, DrainedIntake{intake, countOf(snapshot, 0)})
+		p.Intakes = append(p.Intakes, Intake{intake, move.CountOf(snapshot, 0)})
 	}
 	p.Notes = append(p.Notes, p.setAside...)
 	return p, nil
 }
 
-func (p *DrainPlan) stats(ctx context.Context) ([]schedule.QueueStats, error) {
+func (p *Plan) stats(ctx context.Context) ([]schedule.QueueStats, error) {
 	if p.request.Queue != "" {
 		return p.mover.Schedule.Stats(ctx, p.request.Queue)
 	}
@@ -99,7 +100,7 @@ func (p *DrainPlan) stats(ctx context.Context) ([]schedule.QueueStats, error) {
 
 // intakes includes those of queues that have a schedule but no policy any more. A wildcard cannot be
 // browsed, so management replaces it with names where it can.
-func (p *DrainPlan) intakes(ctx context.Context, stats []schedule.QueueStats) ([]string, error) {
+func (p *Plan) intakes(ctx context.Context, stats []schedule.QueueStats) ([]string, error) {
 	var intakes []string
 	if p.request.Queue == "" {
 		intakes = p.rules.Intakes()
@@ -125,7 +126,7 @@ func (p *DrainPlan) intakes(ctx context.Context, stats []schedule.QueueStats) ([
 }
 
 // route sends back only what the sidecar itself could have.
-func (p *DrainPlan) route(d redelivery.Decision, now time.Time) (string, *broker.Message) {
+func (p *Plan) route(d redelivery.Decision, now time.Time) (string, *broker.Message) {
 	if _, _, covered := p.rules.Queues.Match(d.Queue); d.GiveUp == "" {
 		switch overdue := p.rules.Overdue(d, now); {
 		case !covered || p.rules.Layout.Reserved(d.Queue):
@@ -141,7 +142,7 @@ func (p *DrainPlan) route(d redelivery.Decision, now time.Time) (string, *broker
 	return p.rules.DeadLetterQueue(d.Queue), d.DeadLetter(now)
 }
 
-func (p *DrainPlan) emptying(intake string, firstRun time.Time) *transfer.Transfer {
+func (p *Plan) emptying(intake string, firstRun time.Time) *transfer.Transfer {
 	t := &transfer.Transfer{Broker: p.mover.Broker, Source: intake, Route: func(delivery *broker.Delivery) (string, *broker.Message) {
 		now := time.Now()
 		return p.route(p.rules.Decide(delivery, now, firstRun), now)
@@ -156,7 +157,7 @@ func (p *DrainPlan) emptying(intake string, firstRun time.Time) *transfer.Transf
 	if p.request.Queue != "" {
 		t.Leave = func(delivery *broker.Delivery) string {
 			if p.rules.Decide(delivery, time.Now(), firstRun).Queue != p.request.Queue {
-				return leftOtherQueue
+				return move.LeftOtherQueue
 			}
 			return ""
 		}

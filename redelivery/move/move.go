@@ -1,4 +1,5 @@
-package ops
+// Package move has what the commands that move or delete messages share.
+package move
 
 import (
 	"context"
@@ -28,17 +29,17 @@ func (m Mover) Binder() binding.Binder {
 // RequestError is a request that could never be carried out.
 type RequestError struct{ error }
 
-func refuse[Value any](format string, value Value) error {
+func Refuse[Value any](format string, value Value) error {
 	return RequestError{fmt.Errorf(format, value)}
 }
 
-// checkOrigin refuses a name that no message can have failed in.
-func (m Mover) checkOrigin(queue string) error {
+// CheckOrigin refuses a name that no message can have failed in.
+func (m Mover) CheckOrigin(queue string) error {
 	if err := policy.CheckQueueName(queue); err != nil {
 		return RequestError{err}
 	}
 	if m.Layout.Reserved(queue) {
-		return refuse("%s is not a work queue: name the queue that the messages failed in", queue)
+		return Refuse("%s is not a work queue: name the queue that the messages failed in", queue)
 	}
 	return nil
 }
@@ -53,8 +54,8 @@ type Progress struct {
 	Stalled bool `json:"stalled"`
 }
 
-// step runs a transfer under a name. report may be nil.
-func step(ctx context.Context, t *transfer.Transfer, snapshot *transfer.Snapshot, first Progress, report func(Progress)) (transfer.Outcome, error) {
+// Step runs a transfer under a name. report may be nil.
+func Step(ctx context.Context, t *transfer.Transfer, snapshot *transfer.Snapshot, first Progress, report func(Progress)) (transfer.Outcome, error) {
 	if report != nil {
 		report(first)
 		t.Progress = func(moved int, stalled bool) {
@@ -64,11 +65,11 @@ func step(ctx context.Context, t *transfer.Transfer, snapshot *transfer.Snapshot
 	return t.Run(ctx, snapshot)
 }
 
-// lock excludes other runs on a queue. It lies among the hold queues, so that it needs no further rights.
-func (m Mover) lock(ctx context.Context, queue string) (*transfer.Lock, context.Context, error) {
-	return transfer.Acquire(ctx, m.Broker, m.lockQueue(queue))
+// Lock excludes other runs on a queue. It lies among the hold queues, so that it needs no further rights.
+func (m Mover) Lock(ctx context.Context, queue string) (*transfer.Lock, context.Context, error) {
+	return transfer.Acquire(ctx, m.Broker, m.LockQueue(queue))
 }
 
-func (m Mover) lockQueue(queue string) string {
+func (m Mover) LockQueue(queue string) string {
 	return m.Layout.HoldOf("redeliver-lock." + broker.BareName(queue))
 }

@@ -1,4 +1,5 @@
-package ops
+// Package purge deletes dead letters.
+package purge
 
 import (
 	"cmp"
@@ -9,11 +10,12 @@ import (
 	"redeliver/broker"
 	"redeliver/dlq"
 	"redeliver/dlq/transfer"
+	"redeliver/redelivery/move"
 	"redeliver/redelivery/policy"
 )
 
-// Purge asks for a queue's dead letters to be deleted.
-type Purge struct {
+// Request asks for a queue's dead letters to be deleted.
+type Request struct {
 	Queue string
 	// FromQueue is where they lie, if not in the queue's own dead-letter queue.
 	FromQueue string
@@ -22,36 +24,36 @@ type Purge struct {
 	Policies *policy.Set
 }
 
-// PurgePlan is what a purge is about to delete.
-type PurgePlan struct {
+// Plan is what a purge is about to delete.
+type Plan struct {
 	Broker string `json:"broker"`
 	Queue  string `json:"queue"`
 	Source string `json:"source"`
-	Count
+	move.Count
 
-	mover    Mover
+	mover    move.Mover
 	delete   *transfer.Transfer
 	snapshot *transfer.Snapshot
 }
 
-// PurgeResult is what a purge did. It is a success only if it has no Problems.
-type PurgeResult struct {
+// Result is what a purge did. It is a success only if it has no Problems.
+type Result struct {
 	Deleted int            `json:"deleted"`
 	Leaves  map[string]int `json:"leaves"`
-	Remarks
+	move.Remarks
 }
 
-// PlanPurge says what a request would delete. Its error is a RequestError if the request is at fault.
-func (m Mover) PlanPurge(ctx context.Context, request Purge) (*PurgePlan, error) {
+// NewPlan says what a request would delete. Its error is a RequestError if the request is at fault.
+func NewPlan(ctx context.Context, m move.Mover, request Request) (*Plan, error) {
 	source := cmp.Or(request.FromQueue, m.Layout.DeadLetterOf(request.Queue))
-	if err := m.checkOrigin(request.Queue); err != nil {
+	if err := m.CheckOrigin(request.Queue); err != nil {
 		return nil, err
 	}
 	if err := policy.CheckQueueName(source); err != nil {
-		return nil, RequestError{err}
+		return nil, move.Refuse("%w", err)
 	}
-	if m.isLive(source, request) {
-		return nil, refuse("%s holds live messages, not dead letters", source)
+	if isLive(m, source, request) {
+		return nil, move.Refuse("%s holds live messages, not dead letters", source)
 	}
 	t := &transfer.Transfer{Broker: m.Broker, Source: source, Delete: true}
 	if request.FromQueue != "" {
@@ -60,14 +62,14 @@ func (m Mover) PlanPurge(ctx context.Context, request Purge) (*PurgePlan, error)
 	// A timestamp does not tell when the broker dead-lettered a message, so the plan notes each one.
 	planning, planned := true, map[string]bool{}
 	t.Leave = func(delivery *broker.Delivery) string {
-		if why := whyUnmatched(delivery, request.Filter, t.Origin); why != "" {
+		if why := move.WhyUnmatched(delivery, request.Filter, t.Origin); why != "" {
 			return why
 		}
 		key := cmp.Or(broker.PlainID(delivery.Message.ID), delivery.Message.Timestamp.String())
 		if planning {
 			planned[strings.Clone(key)] = true
 		} else if !planned[key] {
-			return leftUnplanned
+			return move.LeftUnplanned
 		}
 		return ""
 	}
@@ -82,10 +84,10 @@ func (m Mover) PlanPurge(ctx context.Context, request Purge) (*PurgePlan, error)
 	if snapshot.Missing && request.FromQueue != "" {
 		return nil, fmt.Errorf("the broker has no queue %s", source)
 	}
-	return &PurgePlan{Broker: m.Broker.Address(), Queue: request.Queue, Source: source, Count: countOf(snapshot, 0), mover: m, delete: t, snapshot: snapshot}, nil
+	return &Plan{Broker: m.Broker.Address(), Queue: request.Queue, Source: source, Count: move.CountOf(snapshot, 0), mover: m, delete: t, snapshot: snapshot}, nil
 }
 
-func (m Mover) isLive(source string, request Purge) bool {
+func isLive(m move.Mover, source string, request Request) bool {
 	if broker.BareName(source) == broker.BareName(request.Queue) || m.Layout.InTransit(source) {
 		return true
 	}
@@ -97,30 +99,30 @@ func (m Mover) isLive(source string, request Purge) bool {
 }
 
 // Empty reports whether the plan is sure that there is nothing to do, or to complain of.
-func (p *PurgePlan) Empty() bool { return p.none() }
+func (p *Plan) Empty() bool { return p.None() }
 
 // Run deletes what the plan found, and no dead letter that has come since. progress may be nil.
-func (p *PurgePlan) Run(ctx context.Context, progress func(Progress)) PurgeResult {
-	result := PurgeResult{Leaves: p.Leaves}
+func (p *Plan) Run(ctx context.Context, progress func(move.Progress)) Result {
+	result := Result{Leaves: p.Leaves}
 	if p.snapshot.CutShort != "" {
-		result.problem("Only what the plan saw is deleted: " + p.snapshot.CutShort + ".")
+		result.Problem("Only what the plan saw is deleted: " + p.snapshot.CutShort + ".")
 	}
 	if p.snapshot.Wanted == 0 {
-		result.review(p.delete, transfer.Outcome{Tally: p.snapshot.Tally, SetAside: p.snapshot.SetAside, Checked: true})
+		result.Review(p.delete, transfer.Outcome{Tally: p.snapshot.Tally, SetAside: p.snapshot.SetAside, Checked: true})
 		return result
 	}
-	lock, ctx, err := p.mover.lock(ctx, p.Queue)
+	lock, ctx, err := p.mover.Lock(ctx, p.Queue)
 	var outcome transfer.Outcome
 	if err == nil {
 		defer lock.Release()
-		outcome, err = step(ctx, p.delete, nil, Progress{Step: "deleting from " + p.Source, Total: p.total()}, progress)
+		outcome, err = move.Step(ctx, p.delete, nil, move.Progress{Step: "deleting from " + p.Source, Total: p.Total()}, progress)
 	}
 	if result.Deleted = outcome.Moved; err != nil {
-		result.problem(interruption(err))
+		result.Problem(move.Interruption(err))
 		return result
 	}
-	result.Leaves = leavesOf(outcome.Tally)
+	result.Leaves = move.LeavesOf(outcome.Tally)
 	outcome.SetAside += p.snapshot.SetAside
-	result.review(p.delete, outcome)
+	result.Review(p.delete, outcome)
 	return result
 }

@@ -1,4 +1,5 @@
-package ops
+// Package drain empties schedules and intakes.
+package drain
 
 import (
 	"cmp"
@@ -10,36 +11,39 @@ import (
 	"redeliver/broker"
 	"redeliver/dlq/transfer"
 	"redeliver/redelivery"
+	"redeliver/redelivery/move"
+	"redeliver/redelivery/report"
 	"redeliver/redelivery/schedule"
+	"redeliver/redelivery/wait"
 )
 
 // drainRounds is how often intake and schedule are gone over, since a sidecar may move a message from one to the other.
 const drainRounds = 3
 
-// DrainResult is what a drain did. Schedule and intake are empty only if it has no Problems.
-type DrainResult struct {
+// Result is what a drain did. Schedule and intake are empty only if it has no Problems.
+type Result struct {
 	Returned     int `json:"returned"`
 	DeadLettered int `json:"dead_lettered"`
-	Remarks
+	move.Remarks
 }
 
 // draining is a plan under way.
 type draining struct {
-	*DrainPlan
-	progress func(Progress)
-	result   DrainResult
+	*Plan
+	progress func(move.Progress)
+	result   Result
 	// lasting has the problems that no later round can mend.
-	lasting Remarks
+	lasting move.Remarks
 }
 
 // Run empties intake and schedule, whatever their pauses and due times. progress may be nil.
-func (p *DrainPlan) Run(ctx context.Context, progress func(Progress)) DrainResult {
-	d := &draining{DrainPlan: p, progress: progress, lasting: Remarks{Problems: p.setAside}}
+func (p *Plan) Run(ctx context.Context, progress func(move.Progress)) Result {
+	d := &draining{Plan: p, progress: progress, lasting: move.Remarks{Problems: p.setAside}}
 	for round := 1; ; round++ {
-		d.result.Remarks = Remarks{Problems: slices.Clone(d.lasting.Problems)}
+		d.result.Remarks = move.Remarks{Problems: slices.Clone(d.lasting.Problems)}
 		before := d.result.Returned + d.result.DeadLettered
 		if err := d.round(ctx); err != nil {
-			d.result.problem(interruption(err))
+			d.result.Problem(move.Interruption(err))
 			return d.result
 		}
 		// Only a round that finds nothing shows both to be empty at once.
@@ -47,7 +51,7 @@ func (p *DrainPlan) Run(ctx context.Context, progress func(Progress)) DrainResul
 			return d.result
 		}
 		if round == drainRounds {
-			d.result.problem("Failures keep arriving. Stop or mend the consumers, or add --dead-letter, then run this again.")
+			d.result.Problem("Failures keep arriving. Stop or mend the consumers, or add --dead-letter, then run this again.")
 			return d.result
 		}
 	}
@@ -60,27 +64,27 @@ func (d *draining) round(ctx context.Context) error {
 	}
 	for _, intake := range d.Intakes {
 		t := d.emptying(intake.Intake, firstRun)
-		t.Moved = func(move broker.Move) { d.count(move.Message) }
-		outcome, err := step(ctx, t, nil, Progress{Step: "emptying " + intake.Intake}, d.progress)
+		t.Moved = func(moved broker.Move) { d.count(moved.Message) }
+		outcome, err := move.Step(ctx, t, nil, move.Progress{Step: "emptying " + intake.Intake}, d.progress)
 		if err != nil {
 			return err
 		}
-		if d.result.review(t, outcome); outcome.Newer > 0 && outcome.Moved == 0 {
-			d.result.problem(fmt.Sprintf("%s arrived in %s meanwhile. Run this again.", counted(outcome.Newer, "has", "have"), t.Source))
+		if d.result.Review(t, outcome); outcome.Newer > 0 && outcome.Moved == 0 {
+			d.result.Problem(fmt.Sprintf("%s arrived in %s meanwhile. Run this again.", report.Messages(outcome.Newer, "has", "have"), t.Source))
 		}
 		if outcome.Held == nil {
-			d.result.problem(fmt.Sprintf("Whether a sidecar or another consumer holds messages of %s is unknown. With broker.management that is checked.", t.Source))
+			d.result.Problem(fmt.Sprintf("Whether a sidecar or another consumer holds messages of %s is unknown. With broker.management that is checked.", t.Source))
 		}
 		if outcome.SetAside > 0 {
-			d.lasting.problem(describeSetAside(outcome.SetAside, t.Source))
+			d.lasting.Problem(move.DescribeSetAside(outcome.SetAside, t.Source))
 		}
 	}
 	if err := d.repair(ctx); err != nil {
-		d.result.problem(fmt.Sprintf("The schedule could not be checked for retries that no index points to: %v.", err))
+		d.result.Problem(fmt.Sprintf("The schedule could not be checked for retries that no index points to: %v.", err))
 	}
 	// A sidecar's claims end when it has sent them or, if it is dead, with their lease.
 	var stats []schedule.QueueStats
-	err = poll(ctx, 2*d.mover.Schedule.Lease(), func() (settled bool, err error) {
+	err = wait.Poll(ctx, 2*d.mover.Schedule.Lease(), func() (settled bool, err error) {
 		if stats, err = d.stats(ctx); err != nil {
 			return false, err
 		}
@@ -94,15 +98,15 @@ func (d *draining) round(ctx context.Context) error {
 	})
 	for _, queue := range stats {
 		if queue.Err != nil {
-			d.result.problem(fmt.Sprintf("The schedule of %s cannot be read: %v.", queue.Queue, queue.Err))
+			d.result.Problem(fmt.Sprintf("The schedule of %s cannot be read: %v.", queue.Queue, queue.Err))
 		}
 		if queue.Left.Count > 0 {
-			d.result.problem(fmt.Sprintf("A sidecar reports that %s in the intake of %s: %s. Stop the sidecars, then run this again.",
-				counted(queue.Left.Count, "stays", "stay"), queue.Queue, queue.Left.Reason))
+			d.result.Problem(fmt.Sprintf("A sidecar reports that %s in the intake of %s: %s. Stop the sidecars, then run this again.",
+				report.Messages(queue.Left.Count, "stays", "stay"), queue.Queue, queue.Left.Reason))
 		}
 		if queue.Records() > 0 {
-			d.result.problem(fmt.Sprintf("%s in the schedule of %s; %d cannot be read, or sent over %s.",
-				counted(queue.Records(), "stays", "stay"), queue.Queue, queue.Quarantined, d.mover.Broker.Driver().Name))
+			d.result.Problem(fmt.Sprintf("%s in the schedule of %s; %d cannot be read, or sent over %s.",
+				report.Messages(queue.Records(), "stays", "stay"), queue.Queue, queue.Quarantined, d.mover.Broker.Driver().Name))
 		}
 	}
 	return err
@@ -139,7 +143,7 @@ func (d *draining) emptySchedule(ctx context.Context, queue schedule.QueueStats)
 			return err
 		}
 		if done += len(batch.Claims); d.progress != nil {
-			d.progress(Progress{Step: "emptying the schedule of " + queue.Queue, Done: done, Total: &total})
+			d.progress(move.Progress{Step: "emptying the schedule of " + queue.Queue, Done: done, Total: &total})
 		}
 	}
 	return nil

@@ -1,4 +1,5 @@
-package ops
+// Package status reads the state of the queues, and finds their problems.
+package status
 
 import (
 	"context"
@@ -27,8 +28,8 @@ type Monitor struct {
 	progress progress
 }
 
-// Status is the state of all queues at one time.
-type Status struct {
+// Report is the state of all queues at one time.
+type Report struct {
 	Time   time.Time     `json:"time"`
 	Queues []QueueStatus `json:"queues"`
 	// Problems is empty if all is well.
@@ -67,7 +68,7 @@ type QueueStatus struct {
 
 // Status reads the named queues, or all that are known. A server that fails is a Problem, and its figures are unknown.
 // It watches an intake whose messages lie still for StallAfter.
-func (m *Monitor) Status(ctx context.Context, queues ...string) Status {
+func (m *Monitor) Status(ctx context.Context, queues ...string) Report {
 	status, managed := m.read(ctx, queues)
 	if !managed {
 		status.failed("the broker", m.countByBrowsing(ctx, status.Queues))
@@ -78,10 +79,10 @@ func (m *Monitor) Status(ctx context.Context, queues ...string) Status {
 }
 
 // read asks Redis and management side by side, and reports whether management answered.
-func (m *Monitor) read(ctx context.Context, queues []string) (status Status, managed bool) {
+func (m *Monitor) read(ctx context.Context, queues []string) (status Report, managed bool) {
 	awaitBroker, awaitRedis := begin(ctx, m.readBroker), begin(ctx, m.readSchedule)
 	inRedis, redisErr := awaitRedis()
-	status = Status{Time: time.Now(), Queues: []QueueStatus{}, Problems: []Problem{}}
+	status = Report{Time: time.Now(), Queues: []QueueStatus{}, Problems: []Problem{}}
 	onBroker, err := awaitBroker()
 	status.failed("management", err)
 	status.failed("Redis", redisErr)
@@ -90,7 +91,7 @@ func (m *Monitor) read(ctx context.Context, queues []string) (status Status, man
 }
 
 // describe adds the named queues, or all that are known. A nil map is a server that was not read.
-func (m *Monitor) describe(status *Status, queues []string, onBroker map[string]broker.QueueStats, inRedis map[string]schedule.QueueStats) {
+func (m *Monitor) describe(status *Report, queues []string, onBroker map[string]broker.QueueStats, inRedis map[string]schedule.QueueStats) {
 	named := len(queues) > 0
 	if !named {
 		queues = m.knownQueues(onBroker, inRedis)
@@ -113,7 +114,7 @@ func (m *Monitor) describe(status *Status, queues []string, onBroker map[string]
 	}
 }
 
-func (s *Status) failed(server string, err error) {
+func (s *Report) failed(server string, err error) {
 	if err != nil {
 		s.Problems = append(s.Problems, Problem{Kind: Unreachable, Text: fmt.Sprintf("cannot read %s: %v", server, err), Fix: "redeliver doctor"})
 	}

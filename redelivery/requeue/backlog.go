@@ -1,4 +1,4 @@
-package ops
+package requeue
 
 import (
 	"context"
@@ -6,6 +6,8 @@ import (
 
 	"redeliver/broker"
 	"redeliver/dlq/transfer"
+	"redeliver/redelivery/move"
+	"redeliver/redelivery/report"
 )
 
 // The notes that tell the next run what an interrupted one was doing.
@@ -20,7 +22,7 @@ func (r *requeuing) throughHold(ctx context.Context, recovered int) error {
 	parked, resumed := 0, r.lock.Has(r.request.note())
 	// What another request left is no part of this one's work, unless that is everything.
 	if r.lock.Has(noteReturning) || r.lock.Has(noteTaking) && !resumed && !r.request.whole() {
-		if err := r.bringBack(ctx, r.Parked.total()); err != nil {
+		if err := r.bringBack(ctx, r.Parked.Total()); err != nil {
 			return err
 		}
 		// A part of the backlog was the whole job. All of it is gone over again, to find what is held.
@@ -28,7 +30,7 @@ func (r *requeuing) throughHold(ctx context.Context, recovered int) error {
 			return nil
 		}
 		if !r.request.whole() && r.result.Moved > 0 {
-			r.result.note(fmt.Sprintf("First, %s back that an interrupted run with other flags had left in %s.", counted(r.result.Moved, "came", "came"), r.Via))
+			r.result.Note(fmt.Sprintf("First, %s back that an interrupted run with other flags had left in %s.", report.Messages(r.result.Moved, "came", "came"), r.Via))
 		}
 		r.result.Moved = 0
 	} else if r.Parked.Messages != nil {
@@ -51,8 +53,8 @@ func (r *requeuing) throughHold(ctx context.Context, recovered int) error {
 		return err
 	}
 	if missing := taken - r.result.Moved; missing > 0 && len(r.result.Problems) == 0 {
-		r.result.problem(fmt.Sprintf("%s not come back from %s. If they expired there, the broker has moved them to its own dead-letter or expiry queue.",
-			counted(missing, "has", "have"), r.Via))
+		r.result.Problem(fmt.Sprintf("%s not come back from %s. If they expired there, the broker has moved them to its own dead-letter or expiry queue.",
+			report.Messages(missing, "has", "have"), r.Via))
 	}
 	return nil
 }
@@ -103,11 +105,11 @@ func (r *requeuing) recoverHandedBack(ctx context.Context) (int, error) {
 	var err error
 	// A shared intake also has old dead letters, which may have been settled by hand.
 	if r.mover.Layout.SharedIntake == "" {
-		outcome, err = step(ctx, intake, nil, Progress{Step: source + " → " + target}, r.progress)
+		outcome, err = move.Step(ctx, intake, nil, move.Progress{Step: source + " → " + target}, r.progress)
 	}
-	r.result.note(fmt.Sprintf("An earlier run was interrupted. If it was killed, Artemis may have sent what it had received to the dead-letter address of %s. "+
+	r.result.Note(fmt.Sprintf("An earlier run was interrupted. If it was killed, Artemis may have sent what it had received to the dead-letter address of %s. "+
 		"%s back from %s, out of order; a running sidecar retries those that it got first, and `requeue --from-queue` fetches any from elsewhere.",
-		r.Queue, counted(outcome.Moved, "came", "came"), source))
+		r.Queue, report.Messages(outcome.Moved, "came", "came"), source))
 	if !r.request.whole() {
 		return 0, err
 	}
@@ -116,12 +118,12 @@ func (r *requeuing) recoverHandedBack(ctx context.Context) (int, error) {
 
 func (r *requeuing) bringBack(ctx context.Context, total *int) error {
 	back := r.returning()
-	outcome, err := step(ctx, back, nil, Progress{Step: r.Via + " → " + r.Queue, Total: total}, r.progress)
+	outcome, err := move.Step(ctx, back, nil, move.Progress{Step: r.Via + " → " + r.Queue, Total: total}, r.progress)
 	if r.result.Moved = outcome.Moved; err != nil {
 		return err
 	}
 	problems := len(r.result.Problems)
-	if r.result.review(back, outcome); len(r.result.Problems) > problems {
+	if r.result.Review(back, outcome); len(r.result.Problems) > problems {
 		return nil
 	}
 	return r.lock.ClearNotes(ctx)

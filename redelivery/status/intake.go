@@ -1,4 +1,4 @@
-package ops
+package status
 
 import (
 	"context"
@@ -8,10 +8,12 @@ import (
 
 	"redeliver/redelivery/binding"
 	"redeliver/redelivery/policy"
+	"redeliver/redelivery/report"
+	"redeliver/redelivery/wait"
 )
 
 // findSharers calls out the queues whose failures another schedule takes too.
-func (m *Monitor) findSharers(ctx context.Context, status *Status) {
+func (m *Monitor) findSharers(ctx context.Context, status *Report) {
 	// Without these figures there is no Redis, or it is a Problem already.
 	if len(status.Queues) == 0 || status.Queues[0].Waiting == nil {
 		return
@@ -27,7 +29,7 @@ func (m *Monitor) findSharers(ctx context.Context, status *Status) {
 
 // findUnshown calls out the failures that a broker fails to show a sidecar, and that only its own figures tell of.
 // What cannot be read here is a Problem already, or is one for doctor.
-func (m *Monitor) findUnshown(ctx context.Context, status *Status) {
+func (m *Monitor) findUnshown(ctx context.Context, status *Report) {
 	server, err := m.Reader.Broker.Server(ctx)
 	if err != nil {
 		return
@@ -44,7 +46,7 @@ func (m *Monitor) findUnshown(ctx context.Context, status *Status) {
 	for _, intake := range intakes {
 		if count := unseen[intake]; count > 0 {
 			status.Problems = append(status.Problems, Problem{Unseen, queueOf[intake],
-				fmt.Sprintf("%s lain in %s for %s, neither taken nor reported by a sidecar", counted(count, "has", "have"), intake, policy.FormatDuration(m.stallAfter())),
+				fmt.Sprintf("%s lain in %s for %s, neither taken nor reported by a sidecar", report.Messages(count, "has", "have"), intake, policy.FormatDuration(m.stallAfter())),
 				"if the sidecars' logs show no fault, the broker fails to show them, as it does some StreamMessages. They are whole: " +
 					"stop the sidecars, and move them in the broker's console"})
 		}
@@ -63,9 +65,9 @@ func (m *Monitor) findUnshown(ctx context.Context, status *Status) {
 // so the sign is a lowest figure that most samples show.
 func (m *Monitor) watchIntakes(ctx context.Context, intakes []string) map[string]int {
 	lowest, atLowest := map[string]int{}, map[string]int{}
-	taken, allowedAbove := 0, int(m.stallAfter()/pollEvery)/2
+	taken, allowedAbove := 0, int(m.stallAfter()/wait.PollEvery)/2
 	intakes = slices.Clone(intakes)
-	if len(intakes) == 0 || poll(ctx, m.stallAfter(), func() (bool, error) {
+	if len(intakes) == 0 || wait.Poll(ctx, m.stallAfter(), func() (bool, error) {
 		now, err := m.unreported(ctx, intakes)
 		taken++
 		intakes = slices.DeleteFunc(intakes, func(intake string) bool {

@@ -1,4 +1,4 @@
-package ops
+package status
 
 import (
 	"cmp"
@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"redeliver/broker"
+	"redeliver/redelivery/wait"
 )
 
 // DefaultStallAfter is longer than most consumers take over one message, and short enough to wait for.
@@ -28,7 +29,7 @@ func (m *Monitor) AwaitStalls(ctx context.Context, queues ...string) {
 		return false
 	}
 	// Status reports any error.
-	_ = poll(ctx, m.stallAfter()+time.Minute, func() (bool, error) {
+	_ = wait.Poll(ctx, m.stallAfter()+time.Minute, func() (bool, error) {
 		onBroker, err := m.readBroker(ctx)
 		return !undecided(onBroker), err
 	})

@@ -1,4 +1,4 @@
-package ops
+package requeue
 
 import (
 	"context"
@@ -7,6 +7,9 @@ import (
 	"time"
 
 	"redeliver/broker"
+	"redeliver/redelivery/move"
+	"redeliver/redelivery/report"
+	"redeliver/redelivery/wait"
 )
 
 const (
@@ -36,7 +39,7 @@ func (r *requeuing) release(ctx context.Context) error {
 			r.result.Closed = append(r.result.Closed, holder)
 		}
 	}
-	return poll(ctx, closePatience, func() (bool, error) {
+	return wait.Poll(ctx, closePatience, func() (bool, error) {
 		holders, err := r.holders(ctx)
 		return !slices.ContainsFunc(holders, planned), err
 	})
@@ -48,10 +51,10 @@ func (r *requeuing) reviewHeld(held *int) {
 		remedy += " and needs --management"
 	}
 	if r.result.Held = held; held == nil {
-		r.result.problem(fmt.Sprintf("Whether consumers still hold messages of %s is unknown: Artemis shows that only with --management. "+
+		r.result.Problem(fmt.Sprintf("Whether consumers still hold messages of %s is unknown: Artemis shows that only with --management. "+
 			"If they were stopped, they hold none.", r.Queue))
 	} else if *held > 0 {
-		r.result.problem(fmt.Sprintf("%s still held by consumers of %s. %s.", counted(*held, "is", "are"), r.Queue, remedy))
+		r.result.Problem(fmt.Sprintf("%s still held by consumers of %s. %s.", report.Messages(*held, "is", "are"), r.Queue, remedy))
 	}
 }
 
@@ -60,24 +63,24 @@ func (r *requeuing) reviewConsumers(ctx context.Context) {
 	if len(r.result.Closed) == 0 {
 		return
 	}
-	r.result.note("Closing a connection does not wake a thread that sleeps in Camel's error handler, or in the back-off of a client " +
+	r.result.Note("Closing a connection does not wake a thread that sleeps in Camel's error handler, or in the back-off of a client " +
 		"with a failover: URL. Restart such consumers, or they may yet process their copy of a requeued message.")
 	if r.Via == "" {
 		return
 	}
 	if r.progress != nil {
-		r.progress(Progress{Step: "watching the consumers of " + r.Queue})
+		r.progress(move.Progress{Step: "watching the consumers of " + r.Queue})
 	}
 	var queue broker.QueueStats
 	dequeued, changed := -1, time.Now()
-	err := poll(ctx, watchLimit, func() (_ bool, err error) {
+	err := wait.Poll(ctx, watchLimit, func() (_ bool, err error) {
 		if queue, err = r.mover.Broker.Admin(ctx).Queue(ctx, r.Queue); queue.Dequeued != dequeued {
 			dequeued, changed = queue.Dequeued, time.Now()
 		}
 		return queue.Depth == 0 || time.Since(changed) > stillFor, err
 	})
 	if err != nil {
-		r.result.problem(fmt.Sprintf("Whether the consumers are at work again is unknown: %v", err))
+		r.result.Problem(fmt.Sprintf("Whether the consumers are at work again is unknown: %v", err))
 	} else if queue.Depth > 0 && time.Since(changed) > stillFor {
 		r.result.Held = &queue.InFlight
 		remedy := "Restart them"
@@ -85,7 +88,7 @@ func (r *requeuing) reviewConsumers(ctx context.Context) {
 			// A plain restart would hand those back marked redelivered.
 			remedy = fmt.Sprintf("They have reconnected in their sleep and hold %d again: stop them, run this again, and start them", queue.InFlight)
 		}
-		r.result.problem(fmt.Sprintf("The consumers of %s need a restart: %s, and none was completed in %s. %s.",
-			r.Queue, counted(queue.Depth, "waits", "wait"), stillFor, remedy))
+		r.result.Problem(fmt.Sprintf("The consumers of %s need a restart: %s, and none was completed in %s. %s.",
+			r.Queue, report.Messages(queue.Depth, "waits", "wait"), stillFor, remedy))
 	}
 }

@@ -1,4 +1,4 @@
-package ops
+package move
 
 import (
 	"maps"
@@ -23,62 +23,62 @@ type Count struct {
 
 // Why a message stays.
 const (
-	leftByFilter    = "not matching the filter"
-	leftByLimit     = "beyond the limit"
-	leftNewer       = "sent since the start"
-	leftUnplanned   = "not seen by the plan"
-	leftDuplicate   = "duplicates that the broker set aside"
-	leftOtherQueue  = "from another queue"
-	leftNoOrigin    = "of unknown origin"
-	leftUnsupported = "cannot be carried unchanged"
+	LeftByFilter    = "not matching the filter"
+	LeftByLimit     = "beyond the limit"
+	LeftNewer       = "sent since the start"
+	LeftUnplanned   = "not seen by the plan"
+	LeftDuplicate   = "duplicates that the broker set aside"
+	LeftOtherQueue  = "from another queue"
+	LeftNoOrigin    = "of unknown origin"
+	LeftUnsupported = "cannot be carried unchanged"
 )
 
-func countOf(snapshot *transfer.Snapshot, limit int) Count {
-	count := Count{Leaves: leavesOf(snapshot.Tally), AtLeast: !snapshot.Complete && !snapshot.CannotBrowse}
+func CountOf(snapshot *transfer.Snapshot, limit int) Count {
+	count := Count{Leaves: LeavesOf(snapshot.Tally), AtLeast: !snapshot.Complete && !snapshot.CannotBrowse}
 	if count.unsettled = snapshot.CutShort != "" || snapshot.Unsupported+snapshot.SetAside > 0; snapshot.CannotBrowse {
 		return count
 	}
 	if count.Messages = new(snapshot.Wanted); limit > 0 && snapshot.Wanted >= limit {
 		count.Messages, count.AtLeast = new(limit), false
-		addLeft(count.Leaves, leftByLimit, snapshot.Wanted-limit)
+		AddLeft(count.Leaves, LeftByLimit, snapshot.Wanted-limit)
 	}
 	return count
 }
 
-func (c Count) none() bool {
+func (c Count) None() bool {
 	return c.Messages != nil && *c.Messages == 0 && !c.AtLeast && !c.unsettled
 }
 
-// total is the end of a progress bar.
-func (c Count) total() *int {
+// Total is the end of a progress bar.
+func (c Count) Total() *int {
 	if c.AtLeast {
 		return nil
 	}
 	return c.Messages
 }
 
-func leavesOf(tally transfer.Tally) map[string]int {
+func LeavesOf(tally transfer.Tally) map[string]int {
 	leaves := map[string]int{}
 	maps.Copy(leaves, tally.Left)
-	addLeft(leaves, leftUnsupported, tally.Unsupported)
+	AddLeft(leaves, LeftUnsupported, tally.Unsupported)
 	return leaves
 }
 
-func addLeft(leaves map[string]int, why string, count int) {
+func AddLeft(leaves map[string]int, why string, count int) {
 	if count > 0 {
 		leaves[why] += count
 	}
 }
 
-// whyUnmatched says why a message stays if the filter does not pick it, or if origin is set and it is not from there.
-func whyUnmatched(delivery *broker.Delivery, filter dlq.Filter, origin string) string {
+// WhyUnmatched says why a message stays if the filter does not pick it, or if origin is set and it is not from there.
+func WhyUnmatched(delivery *broker.Delivery, filter dlq.Filter, origin string) string {
 	switch from := dlq.InfoOf(delivery).Queue; {
 	case origin != "" && from == "":
-		return leftNoOrigin
+		return LeftNoOrigin
 	case origin != "" && from != origin:
-		return leftOtherQueue
+		return LeftOtherQueue
 	case !filter.Match(delivery):
-		return leftByFilter
+		return LeftByFilter
 	}
 	return ""
 }
