@@ -7,7 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"redeliver/audit"
+	"redeliver/redelivery/audit"
+	"redeliver/redelivery/audit/model"
 )
 
 func init() { commands = append(commands, newAuditCommand) }
@@ -78,7 +79,7 @@ func printAudit(w io.Writer, report audit.Report) {
 		report.Files, len(report.Policies), report.Dangers, report.Warnings, report.Unknowns, len(report.Problems))
 }
 
-func auditPlace(place audit.Place) string {
+func auditPlace(place model.Place) string {
 	if place.Line == 0 {
 		return printable(place.File)
 	}

@@ -1,0 +1,106 @@
+package audit
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"redeliver/redelivery/audit/model"
+)
+
+const (
+	maxFileBytes = 16 << 20
+	sniffBytes   = 4096
+)
+
+// fileReader keeps its buffers from one file to the next, as most files are read only to be passed over.
+type fileReader struct {
+	raw    bytes.Buffer
+	folded []byte
+}
+
+// read returns a file's bytes until the next call, and nothing for a binary file of no known format.
+func (r *fileReader) read(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	decoded := transform.NewReader(file, unicode.BOMOverride(transform.Nop))
+	r.raw.Reset()
+	if _, err := r.raw.ReadFrom(io.LimitReader(decoded, sniffBytes)); err != nil {
+		return nil, err
+	}
+	if binary := bytes.IndexByte(r.raw.Bytes(), 0) >= 0; binary && formatOf(path) <= ignoredFormat {
+		return nil, nil
+	} else if binary {
+		return nil, errors.New("holds NUL bytes: save it as UTF-8, or as UTF-16 with a byte-order mark")
+	}
+	if _, err := r.raw.ReadFrom(io.LimitReader(decoded, maxFileBytes)); err != nil {
+		return nil, err
+	}
+	if r.raw.Len() > maxFileBytes {
+		return nil, fmt.Errorf("larger than the limit of %d MiB", maxFileBytes>>20)
+	}
+	return r.raw.Bytes(), nil
+}
+
+func asText(content []byte) string {
+	text := strings.ReplaceAll(strings.ToValidUTF8(string(content), "\uFFFD"), "\r\n", "\n")
+	return strings.ReplaceAll(text, "\r", "\n")
+}
+
+func readText(path string) (string, error) {
+	content, err := new(fileReader).read(path)
+	return asText(content), err
+}
+
+// markers are the folded words without which a file has nothing to report.
+var markers = []string{
+	"redeliverypolicy", "maximumredeliver", "redeliverydelay", "redeliverymultiplier", "maxdeliveryattempts",
+	"deadletterchannel", "useexponentialbackoff", "delaypattern", "retrywhile",
+}
+
+// keptByFold is 1 for the bytes that fold keeps. Adding it spares the loop a branch.
+var keptByFold = func() (kept [256]uint8) {
+	for b := range kept {
+		if model.Fold(string(rune(b))) != "" {
+			kept[b] = 1
+		}
+	}
+	return kept
+}()
+
+// hasMarker sees every byte of a project, so it folds bytes where fold would decode runes.
+func (r *fileReader) hasMarker(content []byte) bool {
+	r.folded = slices.Grow(r.folded[:0], len(content))[:len(content)]
+	folded, length := r.folded, 0
+	for _, b := range content {
+		folded[length] = b | 0x20 // lower case, for a letter
+		length += int(keptByFold[b])
+	}
+	return slices.ContainsFunc(markers, func(marker string) bool { return bytes.Contains(folded[:length], []byte(marker)) })
+}
+
+func (p *project) declarations(reader *fileReader, path string) []*model.Declaration {
+	content, err := reader.read(path)
+	if err != nil {
+		p.report(path, err)
+		return nil
+	}
+	if !reader.hasMarker(content) {
+		return nil
+	}
+	found, err := p.find(path, asText(content))
+	if err != nil {
+		p.report(path, err)
+	}
+	return found
+}
