@@ -43,3 +43,11 @@ func rejectBlankFlags(cmd *cobra.Command) (err error) {
 	})
 	return err
 }
+
+// flagText is "" for a flag that the command does not have.
+func flagText(cmd *cobra.Command, name string) string {
+	if flag := cmd.Flag(name); flag != nil {
+		return flag.Value.String()
+	}
+	return ""
+}
