@@ -22,7 +22,8 @@ func oneQueue(_ *cobra.Command, args []string) error {
 
 const needsValue = "needs-value"
 
-// markNeedValue is for flags where an unset shell variable would widen a purge to everything, or aim it at another broker.
+// markNeedValue is for flags where an unset shell variable would widen a purge to everything,
+// or aim it at another broker.
 func markNeedValue(flags *pflag.FlagSet, names ...string) {
 	for _, name := range names {
 		cobra.CheckErr(flags.SetAnnotation(name, needsValue, nil))
@@ -36,7 +37,8 @@ func rejectBlankFlags(cmd *cobra.Command) (err error) {
 		if list, ok := flag.Value.(pflag.SliceValue); ok {
 			values = list.GetSlice()
 		}
-		blank := len(values) == 0 || slices.ContainsFunc(values, func(value string) bool { return strings.TrimSpace(value) == "" })
+		isBlank := func(value string) bool { return strings.TrimSpace(value) == "" }
+		blank := len(values) == 0 || slices.ContainsFunc(values, isBlank)
 		if _, needed := flag.Annotations[needsValue]; needed && blank {
 			err = errors.Join(err, fmt.Errorf("--%s is empty; give it a value, or leave it out", flag.Name))
 		}
@@ -51,3 +53,5 @@ func flagText(cmd *cobra.Command, name string) string {
 	}
 	return ""
 }
+
+func flagIsOn(cmd *cobra.Command, name string) bool { return flagText(cmd, name) == "true" }

@@ -1,17 +1,18 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"strings"
+
+	"redeliver/redelivery/report"
 
 	"github.com/spf13/cobra"
 
 	"redeliver/redelivery/audit"
 	"redeliver/redelivery/audit/model"
 )
-
-func init() { commands = append(commands, newAuditCommand) }
 
 func newAuditCommand() *cobra.Command {
 	var strict bool
@@ -26,19 +27,14 @@ Exits 1 if a setting is dangerous, or if a file that may hold one cannot be read
   redeliver audit --json src/main conf/activemq.xml`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, paths []string) error {
-			report, err := audit.Run(cmd.Context(), paths)
+			result, err := audit.Run(cmd.Context(), paths)
 			if err != nil && cmd.Context().Err() == nil {
 				return usageError{err}
 			} else if err != nil {
 				return err
 			}
-			if err := printReport(cmd, report, printAudit); err != nil {
-				return err
-			}
-			if report.Dangers+len(report.Problems) > 0 || strict && report.Warnings+report.Unknowns > 0 {
-				return errReported
-			}
-			return nil
+			failed := result.Dangers+len(result.Problems) > 0 || strict && result.Warnings+result.Unknowns > 0
+			return cmp.Or(printReport(cmd, result, printAudit), failIf(failed))
 		},
 	}
 	cmd.Flags().BoolVar(&strict, "strict", false, "exit 1 on warnings and unknown values too")
@@ -46,12 +42,12 @@ Exits 1 if a setting is dangerous, or if a file that may hold one cannot be read
 	return cmd
 }
 
-func printAudit(w io.Writer, report audit.Report) {
-	for _, p := range report.Policies {
+func printAudit(w io.Writer, result audit.Report) {
+	for _, p := range result.Policies {
 		fmt.Fprintf(w, "%s: %s\n", auditPlace(p.Place), p.Product)
 		var settings []string
 		for _, s := range p.Settings {
-			text := printable(s.Name + "=" + s.Value)
+			text := report.Printable(s.Name + "=" + s.Value)
 			if s.From != nil {
 				text += " (" + auditPlace(*s.From) + ")"
 			}
@@ -62,7 +58,7 @@ func printAudit(w io.Writer, report audit.Report) {
 		}
 		fmt.Fprintf(w, "  %s\n", p.WorstCase)
 		for _, f := range p.Findings {
-			fmt.Fprintf(w, "  %s: %s: %s\n", auditPlace(f.Place), f.Severity, printable(f.Message))
+			fmt.Fprintf(w, "  %s: %s: %s\n", auditPlace(f.Place), f.Severity, report.Printable(f.Message))
 		}
 		if p.Equivalent != "" {
 			fmt.Fprintln(w, "  Remove these retries there, and put in redeliver.yaml:")
@@ -72,16 +68,16 @@ func printAudit(w io.Writer, report audit.Report) {
 		}
 		fmt.Fprintln(w)
 	}
-	for _, problem := range report.Problems {
-		fmt.Fprintf(w, "%s: not audited: %s\n", auditPlace(problem.Place), printable(problem.Message))
+	for _, problem := range result.Problems {
+		fmt.Fprintf(w, "%s: not audited: %s\n", auditPlace(problem.Place), report.Printable(problem.Message))
 	}
 	fmt.Fprintf(w, "Files: %d. Policies: %d. Dangers: %d. Warnings: %d. Unknown: %d. Not audited: %d.\n",
-		report.Files, len(report.Policies), report.Dangers, report.Warnings, report.Unknowns, len(report.Problems))
+		result.Files, len(result.Policies), result.Dangers, result.Warnings, result.Unknowns, len(result.Problems))
 }
 
 func auditPlace(place model.Place) string {
 	if place.Line == 0 {
-		return printable(place.File)
+		return report.Printable(place.File)
 	}
-	return fmt.Sprintf("%s:%d", printable(place.File), place.Line)
+	return fmt.Sprintf("%s:%d", report.Printable(place.File), place.Line)
 }

@@ -1,17 +1,16 @@
 package main
 
 import (
-	"errors"
+	"context"
 	"fmt"
 	"io"
 
+	"redeliver/redelivery/report"
+
 	"github.com/spf13/cobra"
 
-	"redeliver/redelivery/binding"
 	"redeliver/redelivery/move"
 )
-
-func init() { commands = append(commands, newBindCommand) }
 
 type bindPlan struct {
 	Name string `json:"name"`
@@ -30,8 +29,8 @@ func newBindCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "bind",
 		Short: "Move the schedule, with its waiting retries, to a new broker",
-		Long: `Bind the schedule to the broker in the configuration, so that the retries waiting in Redis are sent there.
-Stop the old broker's sidecars first. They are refused from then on.`,
+		Long: `Bind the schedule to the broker in the configuration, so that the retries waiting in Redis
+are sent there. Stop the old broker's sidecars first. They are refused from then on.`,
 		Example: `  redeliver bind --dry-run
   redeliver bind --yes`,
 		Args: cobra.NoArgs,
@@ -50,30 +49,29 @@ func bind(cmd *cobra.Command, _ []string, s servers) error {
 	if state.Running {
 		return usageError{state.Conflict()}
 	}
-	plan, question := bindPlan{Name: state.Name, Broker: s.Broker.Address()}, ""
+	plan := bindPlan{Name: state.Name, Broker: s.Broker.Address()}
 	if !state.Here {
-		plan.From, plan.Retries, question = state.Address, state.Retries, "Bind the schedule to this broker?"
+		plan.From, plan.Retries = state.Address, state.Retries
 	}
 	return moveCommand[bindPlan, bindResult]{
-		plan: plan, printPlan: printBindPlan, question: question, printResult: printBindResult,
-		run: func(func(move.Progress)) (result bindResult, _ move.Remarks) {
+		plan: plan, printPlan: plan.print, question: "Bind the schedule to this broker?", nothingToDo: state.Here,
+		run: func(ctx context.Context, _ func(move.Progress)) bindResult {
 			if state.Here {
-				return result, result.Remarks
+				return bindResult{}
 			}
-			_, err := s.Binder().Bind(cmd.Context(), state)
-			result.Changed = err == nil
-			if err != nil {
-				result.Problems = []string{err.Error()}
+			if _, err := s.Binder().Bind(ctx, state); err != nil {
+				return bindResult{Remarks: move.Remarks{Problems: []string{err.Error()}}}
 			}
-			return result, result.Remarks
+			return bindResult{Changed: true}
 		},
+		printResult: printBindResult, remarks: func(result bindResult) move.Remarks { return result.Remarks },
 	}.execute(cmd)
 }
 
-func printBindPlan(w io.Writer, plan bindPlan) {
-	fmt.Fprintf(w, "Name\t%s\nBroker\t%s\n", printable(plan.Name), printable(plan.Broker))
+func (plan bindPlan) print(w io.Writer) {
+	fmt.Fprintf(w, "Name\t%s\nBroker\t%s\n", report.Printable(plan.Name), report.Printable(plan.Broker))
 	if plan.From != "" {
-		fmt.Fprintf(w, "In place of\t%s\nRetries\t%s\n", printable(plan.From), messageCount(plan.Retries))
+		fmt.Fprintf(w, "In place of\t%s\nRetries\t%s\n", report.Printable(plan.From), report.MessageCount(plan.Retries))
 	}
 }
 
@@ -83,12 +81,4 @@ func printBindResult(w io.Writer, result bindResult) {
 	} else if len(result.Problems) == 0 {
 		fmt.Fprintln(w, "The schedule was already bound to this broker.")
 	}
-}
-
-// conflictError gives a schedule of another broker its exit code.
-func conflictError(err error) error {
-	if errors.As(err, new(*binding.ConflictError)) {
-		return usageError{err}
-	}
-	return err
 }

@@ -7,12 +7,12 @@ import (
 	"io"
 	"strings"
 
+	"redeliver/redelivery/report"
+
 	"github.com/spf13/cobra"
 
 	"redeliver/config"
 )
-
-func init() { commands = append(commands, newCheckCommand) }
 
 type checkReport struct {
 	Valid    bool             `json:"valid"`
@@ -55,35 +55,38 @@ func newCheckCommand() *cobra.Command {
 }
 
 func newCheckReport(path string, cfg *config.Config) checkReport {
-	report := checkReport{Valid: true, File: path, Name: cfg.Name, Brokers: cfg.Broker.URLs(), Redis: cfg.Redis.URL()}
+	result := checkReport{Valid: true, File: path, Name: cfg.Name, Brokers: cfg.Broker.URLs(), Redis: cfg.Redis.URL()}
 	for _, pattern := range cfg.Queues.Patterns() {
 		p, _, _ := cfg.Queues.Match(pattern)
-		report.Queues = append(report.Queues, checkedQueue{pattern, cfg.Layout.IntakeOf(pattern), summarisePolicy(p)})
+		result.Queues = append(result.Queues, checkedQueue{pattern, cfg.Layout.IntakeOf(pattern), summarisePolicy(p)})
 	}
 	if cfg.Broker.NeedsConsent() {
-		report.Notes = append(report.Notes, "`redeliver run` over STOMP needs `accept_stomp_limits: true` under broker. "+
-			"Set it only if your bodies are text or bytes and properties may become strings; otherwise use AMQP.")
+		driver := cfg.Broker.Driver()
+		result.Notes = append(result.Notes, fmt.Sprintf(
+			"`redeliver run` over %s needs `accept_stomp_limits: true` under broker, because %s. "+
+				"Set it only if that suits your messages; otherwise use %s.",
+			driver.Name, driver.Alters, driver.Alternative))
 	}
 	if cfg.Redis.Durability == config.DurabilityNone {
-		report.Notes = append(report.Notes, "With `durability: none`, a crash of Redis can lose waiting messages.")
+		result.Notes = append(result.Notes, "With `durability: none`, a crash of Redis can lose waiting messages.")
 	}
-	return report
+	return result
 }
 
-func printCheck(w io.Writer, report checkReport) {
+func printCheck(w io.Writer, result checkReport) {
 	fmt.Fprintf(w, "%s is valid.\n\nName:\t%s\nBroker:\t%s\nRedis:\t%s\n\n",
-		printable(report.File), report.Name, strings.Join(report.Brokers, ", "), printable(report.Redis))
+		report.Printable(result.File), result.Name, strings.Join(result.Brokers, ", "), report.Printable(result.Redis))
 	fmt.Fprintln(w, "QUEUE\tWAITS\tLONGEST\tGIVES UP")
 	row := func(name string, s policySummary) {
-		fmt.Fprintf(w, "%s\t%s\t%s\t%s\n", printable(name), s.Waits, formatWait(s.LongestMS), s.GivesUp.Text)
+		fmt.Fprintf(w, "%s\t%s\t%s\t%s\n", report.Printable(name), s.Waits, formatWait(s.LongestMS), s.GivesUp.Text)
 	}
-	for _, queue := range report.Queues {
+	for _, queue := range result.Queues {
 		row(queue.Queue, queue.policySummary)
 		for _, rule := range queue.Causes {
 			row(fmt.Sprintf("  cause %.40s", rule.Match), rule.policySummary)
 		}
 	}
-	for _, note := range report.Notes {
+	for _, note := range result.Notes {
 		fmt.Fprintf(w, "\nNote: %s\n", note)
 	}
 }

@@ -1,6 +1,12 @@
 package main
 
 import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
 	"github.com/spf13/cobra"
 
 	"redeliver/config"
@@ -35,7 +41,9 @@ func configuredTarget(cmd *cobra.Command) (target, error) {
 }
 
 // withServers makes a RunE that has its servers open for as long as it runs.
-func withServers(choose func(*cobra.Command) (target, error), run func(*cobra.Command, []string, servers) error) func(*cobra.Command, []string) error {
+func withServers(
+	choose func(*cobra.Command) (target, error), run func(*cobra.Command, []string, servers) error,
+) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		t, err := choose(cmd)
 		if err != nil {
@@ -80,4 +88,23 @@ func openSchedule(settings *config.Config) (*schedule.Schedule, error) {
 		Username: redis.Username, Password: redis.Password, SentinelPassword: redis.SentinelPassword, TLS: redis.TLS,
 		Durability: schedule.Durability(redis.Durability),
 	})
+}
+
+// configPath returns the configuration file, and whether the user named it.
+func configPath(cmd *cobra.Command) (path string, named bool) {
+	path = cmp.Or(flagText(cmd, "config"), os.Getenv("REDELIVER_CONFIG"))
+	return cmp.Or(path, "redeliver.yaml"), path != ""
+}
+
+// loadConfig reads the configuration that the command line or the environment names.
+func loadConfig(cmd *cobra.Command) (*config.Config, error) {
+	path, named := configPath(cmd)
+	cfg, err := config.Load(path)
+	if errors.Is(err, fs.ErrNotExist) && !named {
+		err = fmt.Errorf("%w\nName a file with -c, or write one with `redeliver init QUEUE`", err)
+	}
+	if err != nil {
+		return nil, usageError{err}
+	}
+	return cfg, nil
 }

@@ -1,17 +1,14 @@
 package main
 
 import (
-	"errors"
+	"fmt"
+
+	"redeliver/broker"
 
 	"github.com/spf13/cobra"
 )
 
 const consentFlag = "accept-stomp-limits"
-
-var errMoveNotAccepted = errors.New(`over STOMP every property becomes a string, and only text and bytes can be moved.
-If that suits your messages, add --accept-stomp-limits, or this under broker in the configuration:
-  accept_stomp_limits: true
-If not, use an amqp:// URL, which keeps both`)
 
 func addConsentFlag(cmd *cobra.Command) {
 	cmd.Flags().Bool(consentFlag, false, "over STOMP, accept that properties become strings")
@@ -21,10 +18,17 @@ func addConsentFlag(cmd *cobra.Command) {
 func withConsent(choose func(*cobra.Command) (target, error)) func(*cobra.Command) (target, error) {
 	return func(cmd *cobra.Command) (target, error) {
 		t, err := choose(cmd)
-		accepted, _ := cmd.Flags().GetBool(consentFlag)
-		if err == nil && t.broker.NeedsConsent() && !accepted {
-			return t, errMoveNotAccepted
+		if err == nil && t.broker.NeedsConsent() && !flagIsOn(cmd, consentFlag) {
+			err = consentError(t.broker.Driver(), "--"+consentFlag+", or this under broker in the configuration")
 		}
 		return t, err
 	}
+}
+
+// consentError says what a protocol alters, and what to add in order to accept that.
+func consentError(driver broker.Driver, addition string) error {
+	return fmt.Errorf(`over %s %s.
+If that suits your messages, add %s:
+  accept_stomp_limits: true
+If not, use %s, which keeps both`, driver.Name, driver.Alters, addition, driver.Alternative)
 }

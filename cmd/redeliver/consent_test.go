@@ -1,7 +1,7 @@
 package main
 
 import (
-	"errors"
+	"strings"
 	"testing"
 
 	"github.com/spf13/cobra"
@@ -11,16 +11,16 @@ import (
 
 func TestMovingOverSTOMPNeedsConsent(t *testing.T) {
 	for name, c := range map[string]struct {
-		broker config.Broker
-		flag   string
-		want   error
+		broker  config.Broker
+		flag    string
+		refused bool
 	}{
 		"AMQP":        {broker: config.Broker{Protocol: "amqp"}},
-		"STOMP":       {broker: config.Broker{Protocol: "stomp"}, want: errMoveNotAccepted},
+		"STOMP":       {broker: config.Broker{Protocol: "stomp"}, refused: true},
 		"in the file": {broker: config.Broker{Protocol: "stomp", AcceptStompLimits: true}},
 		"by flag":     {broker: config.Broker{Protocol: "stomp"}, flag: "--accept-stomp-limits"},
 		"declined": {
-			broker: config.Broker{Protocol: "stomp"}, flag: "--accept-stomp-limits=false", want: errMoveNotAccepted,
+			broker: config.Broker{Protocol: "stomp"}, flag: "--accept-stomp-limits=false", refused: true,
 		},
 	} {
 		cmd := &cobra.Command{}
@@ -29,8 +29,9 @@ func TestMovingOverSTOMPNeedsConsent(t *testing.T) {
 			t.Fatal(err)
 		}
 		choose := func(*cobra.Command) (target, error) { return target{broker: c.broker}, nil }
-		if _, err := withConsent(choose)(cmd); !errors.Is(err, c.want) {
-			t.Errorf("%s: got %v, want %v", name, err, c.want)
+		_, err := withConsent(choose)(cmd)
+		if (err != nil) != c.refused || c.refused && !strings.Contains(err.Error(), c.broker.Driver().Alters) {
+			t.Errorf("%s: got %v", name, err)
 		}
 	}
 }

@@ -9,8 +9,6 @@ import (
 	"redeliver/dlq"
 )
 
-func init() { dlqCommands = append(dlqCommands, newDLQExportCommand) }
-
 func newDLQExportCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "export QUEUE",
@@ -20,18 +18,20 @@ A message that the protocol cannot show whole is marked "incomplete", and makes 
 		Example: `  redeliver dlq export orders > orders.jsonl
   redeliver dlq export orders --reason exhausted | jq -r .body.text`,
 	}
-	return asLookCommand(cmd, func(cmd *cobra.Command, reader dlq.Reader, queue string, filter dlq.Filter) (dlq.Scan, error) {
-		exported, err := reader.Export(cmd.Context(), queue, filter, printableJSON(cmd.OutOrStdout()))
+	return withBrowse(cmd, func(cmd *cobra.Command, r dlq.Reader, queue string, f dlq.Filter) (dlq.Scan, error) {
+		exported, err := r.Export(cmd.Context(), queue, f, printableJSON(cmd.OutOrStdout()))
 		if err != nil {
 			return exported.Scan, err
 		}
 		fmt.Fprintln(cmd.ErrOrStderr(), describeScan(exported.Scan))
-		if driver := reader.Broker.Driver(); driver.Alters != "" && exported.Matched > 0 {
-			fmt.Fprintf(cmd.ErrOrStderr(), "%s shows every property as a string; %s keeps their types\n", driver.Name, driver.Alternative)
+		if driver := r.Broker.Driver(); driver.Alters != "" && exported.Matched > 0 {
+			fmt.Fprintf(cmd.ErrOrStderr(), "%s shows every property as a string; %s keeps their types\n",
+				driver.Name, driver.Alternative)
 		}
 		if exported.Incomplete > 0 {
-			err = errors.Join(shortfall(exported.Scan),
-				fmt.Errorf("incomplete: %d of the %d lines may not be the whole message. The first: %s", exported.Incomplete, exported.Matched, exported.Why))
+			err = errors.Join(shortfall(exported.Scan), fmt.Errorf(
+				"incomplete: %d of the %d lines may not be the whole message. The first: %s",
+				exported.Incomplete, exported.Matched, exported.Why))
 		}
 		return exported.Scan, err
 	})

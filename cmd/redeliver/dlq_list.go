@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"io"
 
+	"redeliver/redelivery/report"
+
 	"github.com/spf13/cobra"
 
 	"redeliver/dlq"
 )
-
-func init() { dlqCommands = append(dlqCommands, newDLQListCommand) }
 
 func newDLQListCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -21,8 +21,8 @@ func newDLQListCommand() *cobra.Command {
   redeliver dlq list ActiveMQ.DLQ --broker stomp://localhost:61613`,
 	}
 	addJSONFlag(cmd)
-	return asLookCommand(cmd, func(cmd *cobra.Command, reader dlq.Reader, queue string, filter dlq.Filter) (dlq.Scan, error) {
-		listing, err := reader.List(cmd.Context(), queue, filter)
+	return withBrowse(cmd, func(cmd *cobra.Command, r dlq.Reader, queue string, f dlq.Filter) (dlq.Scan, error) {
+		listing, err := r.List(cmd.Context(), queue, f)
 		if err != nil {
 			return listing.Scan, err
 		}
@@ -35,8 +35,8 @@ func printListing(w io.Writer, listing dlq.Listing) {
 		fmt.Fprintln(w, "COUNT\tQUEUE\tREASON\tFIRST\tLAST\tCAUSE")
 	}
 	for _, g := range listing.Groups {
-		fmt.Fprintf(w, "%d\t%s\t%s\t%s\t%s\t%s\n", g.Count, printable(cmp.Or(g.Queue, "unknown")), printable(g.Reason),
-			localTime(g.First), localTime(g.Last), printable(cmp.Or(g.Cause, "-")))
+		fmt.Fprintf(w, "%d\t%s\t%s\t%s\t%s\t%s\n", g.Count, report.Printable(cmp.Or(g.Queue, "unknown")),
+			report.Printable(g.Reason), localTime(g.First), localTime(g.Last), report.Printable(cmp.Or(g.Cause, "-")))
 	}
 	fmt.Fprintln(w, describeScan(listing.Scan))
 }

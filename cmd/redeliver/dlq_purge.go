@@ -4,13 +4,13 @@ import (
 	"fmt"
 	"io"
 
+	"redeliver/redelivery/report"
+
 	"github.com/spf13/cobra"
 
 	"redeliver/redelivery/move"
 	"redeliver/redelivery/purge"
 )
-
-func init() { dlqCommands = append(dlqCommands, newPurgeCommand) }
 
 func newPurgeCommand() *cobra.Command {
 	var request purge.Request
@@ -37,23 +37,20 @@ func newPurgeCommand() *cobra.Command {
 func runPurge(cmd *cobra.Command, s servers, request purge.Request) error {
 	plan, err := purge.NewPlan(cmd.Context(), s.Mover, request)
 	if err != nil {
-		return planError(err)
+		return err
 	}
-	m := moveCommand[*purge.Plan, purge.Result]{plan: plan}
-	if !plan.Empty() {
-		m.question = "Delete them for good?"
-	}
-	m.printPlan = func(w io.Writer, plan *purge.Plan) {
-		fmt.Fprintf(w, "Broker\t%s\nFrom\t%s\nDeletes\t%s\n", printable(plan.Broker), printable(plan.Source), describeCount(plan.Count))
-		printLeaves(w, "Leaves", plan.Leaves)
-	}
-	m.run = func(progress func(move.Progress)) (purge.Result, move.Remarks) {
-		result := plan.Run(cmd.Context(), progress)
-		return result, result.Remarks
-	}
-	m.printResult = func(w io.Writer, result purge.Result) {
-		fmt.Fprintf(w, "Deleted\t%s from %s\n", messageCount(result.Deleted), printable(plan.Source))
-		printLeaves(w, "Left", result.Leaves)
-	}
-	return m.execute(cmd)
+	source := report.Printable(plan.Source)
+	return moveCommand[*purge.Plan, purge.Result]{
+		plan: plan, question: "Delete them for good?", nothingToDo: plan.Empty(), run: plan.Run,
+		remarks: func(result purge.Result) move.Remarks { return result.Remarks },
+		printPlan: func(w io.Writer) {
+			fmt.Fprintf(w, "Broker\t%s\nFrom\t%s\n", report.Printable(plan.Broker), source)
+			fmt.Fprintf(w, "Deletes\t%s\n", report.Estimate(plan.Messages, plan.AtLeast))
+			report.PrintLeaves(w, "Leaves", plan.Leaves)
+		},
+		printResult: func(w io.Writer, result purge.Result) {
+			fmt.Fprintf(w, "Deleted\t%s from %s\n", report.MessageCount(result.Deleted), source)
+			report.PrintLeaves(w, "Left", result.Leaves)
+		},
+	}.execute(cmd)
 }

@@ -13,8 +13,6 @@ import (
 	"redeliver/redelivery/report"
 )
 
-func init() { dlqCommands = append(dlqCommands, newDLQShowCommand) }
-
 func newDLQShowCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "show QUEUE",
@@ -25,11 +23,11 @@ func newDLQShowCommand() *cobra.Command {
 	}
 	limit := cmd.Flags().Int("limit", 10, "how many to print")
 	addJSONFlag(cmd)
-	return asLookCommand(cmd, func(cmd *cobra.Command, reader dlq.Reader, queue string, filter dlq.Filter) (dlq.Scan, error) {
+	return withBrowse(cmd, func(cmd *cobra.Command, r dlq.Reader, queue string, f dlq.Filter) (dlq.Scan, error) {
 		if *limit < 1 {
 			return dlq.Scan{}, usageError{errors.New("--limit must be at least 1; dlq export writes all")}
 		}
-		sample, err := reader.Sample(cmd.Context(), queue, filter, *limit)
+		sample, err := r.Sample(cmd.Context(), queue, f, *limit)
 		if err != nil {
 			return sample.Scan, err
 		}
@@ -42,7 +40,8 @@ func printSample(w io.Writer, sample dlq.Sample) {
 		printRecord(w, record)
 	}
 	if sample.More {
-		fmt.Fprintf(w, "The first %d in %s; there are more. Raise --limit, or use dlq export\n", len(sample.Messages), printable(sample.Queue))
+		fmt.Fprintf(w, "The first %d in %s; there are more. Raise --limit, or use dlq export\n",
+			len(sample.Messages), report.Printable(sample.Queue))
 	} else {
 		fmt.Fprintln(w, describeScan(sample.Scan))
 	}
@@ -51,21 +50,21 @@ func printSample(w io.Writer, sample dlq.Sample) {
 func printRecord(w io.Writer, r dlq.Record) {
 	row := func(name, value string) {
 		if value != "" {
-			fmt.Fprintf(w, "  %s\t%s\n", printable(name), printable(value))
+			fmt.Fprintf(w, "  %s\t%s\n", report.Printable(name), report.Printable(value))
 		}
 	}
-	fmt.Fprintln(w, printable(r.ID))
+	fmt.Fprintln(w, report.Printable(r.ID))
 	row("incomplete", r.Incomplete)
 	row("reason", r.Reason+", after "+report.Number(r.Retries, "retry", "retries"))
 	row("cause", r.Cause)
 	row("time", localTime(r.Time))
-	for _, field := range slices.Concat(fieldsOf(r), headersOf(r)) {
+	for _, field := range slices.Concat(report.Fields(r), report.Headers(r)) {
 		row(field.Label, field.Value)
 	}
-	content, size := spellBody(r.Body)
+	content, size := report.Body(r.Body)
 	row("body", fmt.Sprintf("%s, %d bytes", r.Body.Type, size))
 	for line := range strings.Lines(content) {
-		fmt.Fprintln(w, "    "+printable(strings.TrimRight(line, "\r\n")))
+		fmt.Fprintln(w, "    "+report.Printable(strings.TrimRight(line, "\r\n")))
 	}
 	fmt.Fprintln(w)
 }

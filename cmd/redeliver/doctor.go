@@ -6,13 +6,13 @@ import (
 	"io"
 	"strings"
 
+	"redeliver/redelivery/report"
+
 	"github.com/spf13/cobra"
 
 	"redeliver/redelivery/doctor"
 	"redeliver/redelivery/schedule"
 )
-
-func init() { commands = append(commands, newDoctorCommand) }
 
 func newDoctorCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -33,22 +33,17 @@ Exits 1 if a check fails.`,
 }
 
 func runDoctor(cmd *cobra.Command, _ []string, s servers) error {
-	report := doctor.Doctor{
-		Rules: s.rules(), Broker: s.Broker, Schedule: s.Schedule, AcceptStompLimits: s.Config.Broker.AcceptStompLimits,
+	result := doctor.Doctor{
+		Rules: s.rules(), Broker: s.Broker, Schedule: s.Schedule,
+		AcceptStompLimits: s.Config.Broker.AcceptStompLimits,
 	}.Run(cmd.Context())
-	if err := cmp.Or(cmd.Context().Err(), printReport(cmd, report, printDoctor)); err != nil {
-		return err
-	}
-	if report.Failed > 0 {
-		return errReported
-	}
-	return nil
+	return cmp.Or(cmd.Context().Err(), printReport(cmd, result, printDoctor), failIf(result.Failed > 0))
 }
 
-func printDoctor(w io.Writer, report doctor.Report) {
+func printDoctor(w io.Writer, result doctor.Report) {
 	heading := ""
-	for _, check := range report.Checks {
-		if subject := strings.TrimSpace(check.Subject + " " + printable(check.Queue)); subject != heading {
+	for _, check := range result.Checks {
+		if subject := strings.TrimSpace(check.Subject + " " + report.Printable(check.Queue)); subject != heading {
 			heading = subject
 			fmt.Fprintln(w, heading)
 		}
@@ -56,10 +51,10 @@ func printDoctor(w io.Writer, report doctor.Report) {
 		if check.Status == schedule.Failed {
 			status = "FAILED"
 		}
-		fmt.Fprintf(w, "  %-11s  %s: %s\n", status, check.Name, printable(check.Detail))
-		for line := range strings.Lines(printableLines(check.Fix)) {
+		fmt.Fprintf(w, "  %-11s  %s: %s\n", status, check.Name, report.Printable(check.Detail))
+		for line := range strings.Lines(report.PrintableLines(check.Fix)) {
 			fmt.Fprintf(w, "%17s%s\n", "", strings.TrimSuffix(line, "\n"))
 		}
 	}
-	fmt.Fprintf(w, "\n%d ok, %d failed, %d not checked\n", report.OK, report.Failed, report.NotChecked)
+	fmt.Fprintf(w, "\n%d ok, %d failed, %d not checked\n", result.OK, result.Failed, result.NotChecked)
 }

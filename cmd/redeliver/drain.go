@@ -5,13 +5,13 @@ import (
 	"fmt"
 	"io"
 
+	"redeliver/redelivery/report"
+
 	"github.com/spf13/cobra"
 
 	"redeliver/redelivery/drain"
 	"redeliver/redelivery/move"
 )
-
-func init() { commands = append(commands, newDrainCommand) }
 
 func newDrainCommand() *cobra.Command {
 	var request drain.Request
@@ -33,7 +33,9 @@ What the sidecar would not retry is dead-lettered. It exits 0 only when both are
 			request.Queue = args[0]
 			return oneQueue(cmd, args)
 		},
-		RunE: withServers(withConsent(configuredTarget), func(cmd *cobra.Command, _ []string, s servers) error { return runDrain(cmd, s, request) }),
+		RunE: withServers(withConsent(configuredTarget), func(cmd *cobra.Command, _ []string, s servers) error {
+			return runDrain(cmd, s, request)
+		}),
 	}
 	cmd.Flags().BoolVar(&all, "all", false, "drain every queue")
 	cmd.Flags().BoolVar(&request.DeadLetter, "dead-letter", false, "dead-letter everything, and send nothing back")
@@ -46,31 +48,31 @@ What the sidecar would not retry is dead-lettered. It exits 0 only when both are
 func runDrain(cmd *cobra.Command, s servers, request drain.Request) error {
 	plan, err := drain.NewPlan(cmd.Context(), s.Mover, s.policies(), request)
 	if err != nil {
-		return planError(err)
+		return err
 	}
 	if err := s.Binder().Check(cmd.Context()); err != nil {
-		return conflictError(err)
+		return err
 	}
 	return moveCommand[*drain.Plan, drain.Result]{
-		plan: plan, printPlan: printDrainPlan, question: "Drain them?",
-		run: func(progress func(move.Progress)) (drain.Result, move.Remarks) {
-			result := plan.Run(cmd.Context(), progress)
-			return result, result.Remarks
-		},
+		plan: plan, printPlan: func(w io.Writer) { printDrainPlan(w, plan) }, question: "Drain them?", run: plan.Run,
+		remarks: func(result drain.Result) move.Remarks { return result.Remarks },
 		printResult: func(w io.Writer, result drain.Result) {
-			fmt.Fprintf(w, "Returned\t%s\nDead-lettered\t%s\n", messageCount(result.Returned), messageCount(result.DeadLettered))
+			fmt.Fprintf(w, "Returned\t%s\n", report.MessageCount(result.Returned))
+			fmt.Fprintf(w, "Dead-lettered\t%s\n", report.MessageCount(result.DeadLettered))
 		},
 	}.execute(cmd)
 }
 
 func printDrainPlan(w io.Writer, plan *drain.Plan) {
-	fmt.Fprintf(w, "Broker\t%s\n", printable(plan.Broker))
+	fmt.Fprintf(w, "Broker\t%s\n", report.Printable(plan.Broker))
 	for _, queue := range plan.Schedules {
-		fmt.Fprintf(w, "Schedule\t%s\t%s, to %s\n", printable(queue.Queue), messageCount(queue.Retries), printable(queue.Target))
+		fmt.Fprintf(w, "Schedule\t%s\t%s, to %s\n",
+			report.Printable(queue.Queue), report.MessageCount(queue.Retries), report.Printable(queue.Target))
 	}
 	for _, intake := range plan.Intakes {
-		fmt.Fprintf(w, "Intake\t%s\t%s\n", printable(intake.Intake), describeCount(intake.Count))
-		printLeaves(w, "Leaves\t"+printable(intake.Intake), intake.Leaves)
+		name := report.Printable(intake.Intake)
+		fmt.Fprintf(w, "Intake\t%s\t%s\n", name, report.Estimate(intake.Messages, intake.AtLeast))
+		report.PrintLeaves(w, "Leaves\t"+name, intake.Leaves)
 	}
-	printSentences(w, "Note", plan.Notes)
+	report.PrintSentences(w, "Note", plan.Notes)
 }

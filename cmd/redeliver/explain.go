@@ -4,12 +4,13 @@ import (
 	"fmt"
 	"io"
 
+	"redeliver/redelivery/policy"
+	"redeliver/redelivery/report"
+
 	"github.com/spf13/cobra"
 
 	"redeliver/config"
 )
-
-func init() { commands = append(commands, newExplainCommand) }
 
 // maxExplained bounds the list for a policy that only its age ends.
 const maxExplained = 10_000
@@ -66,18 +67,21 @@ func explain(cfg *config.Config, queue, cause string) (explanation, error) {
 	}
 	p := own.ForCause(cause)
 	e := explanation{
-		Queue: queue, Matched: pattern, Cause: cause, Intake: cfg.Layout.IntakeOf(queue), DeadLetter: cfg.Layout.DeadLetterOf(queue),
+		Queue: queue, Matched: pattern, Cause: cause,
+		Intake: cfg.Layout.IntakeOf(queue), DeadLetter: cfg.Layout.DeadLetterOf(queue),
 		policySummary: summarisePolicy(p), Limits: []string{}, Retries: []explainedRetry{},
 	}
 	if p == nil {
 		return e, nil
 	}
-	e.Limits = describeLimits(p)
+	e.Limits = report.Limits(p)
 	for r := range p.Timeline() {
-		if e.Truncated = r.Number > maxExplained; e.Truncated {
+		if r.Number > maxExplained {
+			e.Truncated = true
 			break
 		}
-		e.Retries = append(e.Retries, explainedRetry{r.Number, r.Min.Milliseconds(), r.Max.Milliseconds(), r.MinTotal.Milliseconds(), r.MaxTotal.Milliseconds()})
+		e.Retries = append(e.Retries, explainedRetry{r.Number, r.Min.Milliseconds(), r.Max.Milliseconds(),
+			r.MinTotal.Milliseconds(), r.MaxTotal.Milliseconds()})
 	}
 	return e, nil
 }
@@ -97,7 +101,8 @@ func printExplanation(w io.Writer, e explanation) {
 		if first < r.Retry {
 			numbers = fmt.Sprintf("%d-%d", first, r.Retry)
 		}
-		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\n", numbers, formatWait(r.MinMS), formatWait(r.MaxMS), formatWait(r.TotalMinMS), formatWait(r.TotalMaxMS))
+		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\n", numbers, formatWait(r.MinMS), formatWait(r.MaxMS),
+			formatWait(r.TotalMinMS), formatWait(r.TotalMaxMS))
 		first = r.Retry + 1
 	}
 	if e.Truncated {
@@ -111,6 +116,23 @@ func printExplanation(w io.Writer, e explanation) {
 		fmt.Fprintln(w, "\nCAUSE MATCHING\tWAITS\tGIVES UP")
 	}
 	for _, rule := range e.Causes {
-		fmt.Fprintf(w, "%s\t%s\t%s\n", printable(rule.Match), rule.Waits, rule.GivesUp.Text)
+		fmt.Fprintf(w, "%s\t%s\t%s\n", report.Printable(rule.Match), rule.Waits, rule.GivesUp.Text)
 	}
+}
+
+// configuredPolicy finds the policy of a queue or pattern, or says why it has none.
+func configuredPolicy(cfg *config.Config, queue string) (p *policy.Policy, pattern string, err error) {
+	if err := policy.CheckPattern(queue); err != nil {
+		return nil, "", err
+	}
+	if cfg.Layout.Reserved(queue) {
+		return nil, "", fmt.Errorf("%q is an intake, hold, dead-letter or broker's queue, "+
+			"and nothing is redelivered to it", queue)
+	}
+	p, pattern, ok := cfg.Queues.Match(queue)
+	if !ok {
+		return nil, "", fmt.Errorf("no entry under queues covers %q, so its failures are not retried: "+
+			"`redeliver check` lists the entries", queue)
+	}
+	return p, pattern, nil
 }

@@ -14,9 +14,12 @@ import (
 )
 
 var knownReasons = []string{
-	string(policy.Exhausted), string(policy.Stuck), string(policy.Unconsumed), string(policy.Stale), string(policy.Expired),
-	string(policy.NotRetryable), string(policy.Undeliverable), string(policy.NoPolicy), string(policy.NoOrigin), dlq.ByBroker,
+	string(policy.Exhausted), string(policy.Stuck), string(policy.Unconsumed), string(policy.Stale),
+	string(policy.Expired), string(policy.NotRetryable), string(policy.Undeliverable), string(policy.NoPolicy),
+	string(policy.NoOrigin), dlq.ByBroker,
 }
+
+var reasonList = strings.Join(knownReasons, ", ")
 
 func addFromQueueFlag(cmd *cobra.Command, queue *string, usage string) {
 	cmd.Flags().StringVar(queue, "from-queue", "", usage)
@@ -26,9 +29,10 @@ func addFromQueueFlag(cmd *cobra.Command, queue *string, usage string) {
 // addFilterFlags has filter filled in before the command runs.
 func addFilterFlags(cmd *cobra.Command, filter *dlq.Filter) {
 	flags := cmd.Flags()
-	flags.String("since", "", "only from this `time` on: an age such as 2h, or 2027-01-31, 2027-01-31T09:00 (local unless it has a zone)")
+	flags.String("since", "",
+		"only from this `time` on: an age such as 2h, or 2027-01-31, 2027-01-31T09:00 (local unless it has a zone)")
 	flags.String("until", "", "only before this `time`")
-	flags.StringSlice("reason", nil, "only with one of these `reasons`: "+strings.Join(knownReasons, ", "))
+	flags.StringSlice("reason", nil, "only with one of these `reasons`: "+reasonList)
 	flags.String("cause", "", "only those whose cause holds this `text`, in any case")
 	flags.StringArray("id", nil, "only this message `id` or OriginalMessageId; may be repeated")
 	flags.StringArray("header", nil, "only with this `NAME=VALUE`, or with NAME at all; if repeated, all must match")
@@ -48,7 +52,7 @@ func readFilter(cmd *cobra.Command) (dlq.Filter, error) {
 	var faults []error
 	for _, reason := range filter.Reasons {
 		if !slices.Contains(knownReasons, reason) {
-			faults = append(faults, fmt.Errorf("--reason: %q is not one of %s", reason, strings.Join(knownReasons, ", ")))
+			faults = append(faults, fmt.Errorf("--reason: %q is not one of %s", reason, reasonList))
 		}
 	}
 	headers, _ := flags.GetStringArray("header")
@@ -77,12 +81,16 @@ func readFilter(cmd *cobra.Command) (dlq.Filter, error) {
 	return filter, nil
 }
 
+var timeLayouts = []string{
+	time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly,
+}
+
 // parseMoment reads an age or a date. Nothing is the zero time.
 func parseMoment(text string, now time.Time) (time.Time, error) {
 	if text == "" {
 		return time.Time{}, nil
 	}
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly} {
+	for _, layout := range timeLayouts {
 		if t, err := time.ParseInLocation(layout, strings.Replace(text, " ", "T", 1), time.Local); err == nil {
 			return t, nil
 		}

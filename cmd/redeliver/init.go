@@ -6,19 +6,20 @@ import (
 	"io/fs"
 	"os"
 
+	"redeliver/redelivery/report"
+
 	"github.com/spf13/cobra"
 
 	"redeliver/config"
 )
-
-func init() { commands = append(commands, newInitCommand) }
 
 func newInitCommand() *cobra.Command {
 	var starter config.Starter
 	cmd := &cobra.Command{
 		Use:   "init [QUEUE...]",
 		Short: "Write a commented starting configuration",
-		Long:  "Write a commented starting configuration to redeliver.yaml, or to the file named with -c. It never overwrites a file.",
+		Long: "Write a commented starting configuration to redeliver.yaml, or to the file named with -c. " +
+			"It never overwrites a file.",
 		Example: `  redeliver init orders payments
   redeliver init 'mail.>' --broker amqp://mq:5672 --redis redis://cache:6379/0`,
 		RunE: func(cmd *cobra.Command, queues []string) error {
@@ -35,12 +36,14 @@ func newInitCommand() *cobra.Command {
 			if err := createFile(path, content, mode); err != nil {
 				return err
 			}
-			_, err = fmt.Fprintf(cmd.OutOrStdout(), "Wrote %s.%s\nNext: `redeliver check`, then `redeliver doctor`.\n", printable(path), remark)
+			_, err = fmt.Fprintf(cmd.OutOrStdout(), "Wrote %s.%s\nNext: `redeliver check`, then `redeliver doctor`.\n",
+				report.Printable(path), remark)
 			return err
 		},
 	}
 	cmd.Flags().StringVar(&starter.Name, "name", "", "prefix of the Redis keys, one for each broker (default random)")
-	cmd.Flags().StringVar(&starter.Broker, "broker", "amqp://localhost:5672", "the broker's AMQP or STOMP `URL`")
+	cmd.Flags().StringVar(&starter.Broker, "broker", "amqp://localhost:5672",
+		"the broker's tcp://, amqp:// or stomp:// `URL`")
 	cmd.Flags().StringVar(&starter.Redis, "redis", "redis://localhost:6379/0", "Redis's `URL`")
 	return cmd
 }

@@ -17,14 +17,14 @@ func addLogFlags(cmd *cobra.Command) {
 }
 
 func newLogger(cmd *cobra.Command) (*zap.Logger, error) {
-	level, err := zapcore.ParseLevel(cmd.Flag("log-level").Value.String())
+	level, err := zapcore.ParseLevel(flagText(cmd, "log-level"))
 	if err != nil {
 		return nil, usageError{fmt.Errorf("--log-level: %w", err)}
 	}
 	fields := zap.NewProductionEncoderConfig()
 	fields.EncodeTime, fields.EncodeDuration = zapcore.ISO8601TimeEncoder, zapcore.StringDurationEncoder
 	encoder := zapcore.NewJSONEncoder(fields)
-	switch format := cmd.Flag("log-format").Value.String(); {
+	switch format := flagText(cmd, "log-format"); {
 	case format == "text", format == "" && term.IsTerminal(int(os.Stderr.Fd())):
 		encoder = zapcore.NewConsoleEncoder(fields)
 	case format != "json" && format != "":

@@ -1,12 +1,16 @@
 package main
 
 import (
+	"bufio"
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"os"
-	"slices"
+	"strings"
+
+	"redeliver/redelivery/report"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -20,67 +24,79 @@ type moveReport[Plan, Result any] struct {
 	Result *Result `json:"result"`
 }
 
-// moveCommand is what requeue, drain and purge share: show the plan, ask, run, report.
+// moveCommand is what the commands that move or delete share: show the plan, ask, run, report.
 type moveCommand[Plan, Result any] struct {
 	plan      Plan
-	printPlan func(io.Writer, Plan)
-	// question is "" if there is nothing to do, and so nothing to ask.
-	question    string
-	run         func(progress func(move.Progress)) (Result, move.Remarks)
+	printPlan func(io.Writer)
+	question  string
+	// nothingToDo means that there is nothing to ask either.
+	nothingToDo bool
+	run         func(context.Context, func(move.Progress)) Result
 	printResult func(io.Writer, Result)
+	remarks     func(Result) move.Remarks
 }
 
 func (m moveCommand[Plan, Result]) execute(cmd *cobra.Command) error {
-	report := moveReport[Plan, Result]{Plan: m.plan}
+	var err error
 	if !wantsJSON(cmd) {
-		if err := printReport(cmd, m.plan, m.printPlan); err != nil {
-			return err
-		}
+		err = printColumns(cmd.OutOrStdout(), m.printPlan)
 	} else if !isUnattended(cmd) && !isDryRun(cmd) {
-		if err := printColumns(cmd.ErrOrStderr(), m.plan, m.printPlan); err != nil {
-			return err
-		}
+		err = printColumns(cmd.ErrOrStderr(), m.printPlan)
+	}
+	if err != nil {
+		return err
 	}
 	if isDryRun(cmd) {
-		return printReport(cmd, report, func(w io.Writer, _ moveReport[Plan, Result]) { fmt.Fprintln(w, "\nDry run: nothing was changed.") })
+		return printReport(cmd, moveReport[Plan, Result]{Plan: m.plan}, func(w io.Writer, _ moveReport[Plan, Result]) {
+			fmt.Fprintln(w, "\nDry run: nothing was changed.")
+		})
 	}
-	if m.question != "" && !isUnattended(cmd) {
+	if !m.nothingToDo && !isUnattended(cmd) {
 		if err := confirm(cmd, m.question); err != nil {
 			return err
 		}
 	}
 	bar := &progressBar{out: cmd.ErrOrStderr(), animated: term.IsTerminal(int(os.Stderr.Fd()))}
-	result, remarks := m.run(bar.show)
+	result := m.run(cmd.Context(), bar.show)
 	bar.finish()
-	report.Result = &result
-	err := printReport(cmd, report, func(w io.Writer, _ moveReport[Plan, Result]) {
+	remarks := m.remarks(result)
+	err = printReport(cmd, moveReport[Plan, Result]{m.plan, &result}, func(w io.Writer, _ moveReport[Plan, Result]) {
 		fmt.Fprintln(w)
 		m.printResult(w, result)
-		printSentences(w, "Note", remarks.Notes)
-		printSentences(w, "NOT DONE", remarks.Problems)
+		report.PrintSentences(w, "Note", remarks.Notes)
+		report.PrintSentences(w, "NOT DONE", remarks.Problems)
 	})
-	if err == nil && len(remarks.Problems) > 0 {
-		return errReported
-	}
-	return err
+	return cmp.Or(err, failIf(len(remarks.Problems) > 0))
 }
 
-// planError gives a request that is at fault its exit code.
-func planError(err error) error {
-	if errors.As(err, new(move.RequestError)) {
-		return usageError{err}
-	}
-	return err
+func addConfirmFlags(cmd *cobra.Command) {
+	cmd.Flags().BoolP("yes", "y", false, "do not ask first")
+	cmd.Flags().Bool("dry-run", false, "show the plan and change nothing")
 }
 
-func printSentences(w io.Writer, label string, sentences []string) {
-	for _, sentence := range sentences {
-		fmt.Fprintf(w, "%s: %s\n", label, printableLines(sentence))
-	}
-}
+func isDryRun(cmd *cobra.Command) bool { return flagIsOn(cmd, "dry-run") }
 
-func printLeaves(w io.Writer, label string, leaves map[string]int) {
-	for _, why := range slices.Sorted(maps.Keys(leaves)) {
-		fmt.Fprintf(w, "%s\t%d %s\n", label, leaves[why], why)
+func isUnattended(cmd *cobra.Command) bool { return flagIsOn(cmd, "yes") && !isDryRun(cmd) }
+
+// confirm asks whether to go ahead with the plan just shown.
+func confirm(cmd *cobra.Command, question string) error {
+	if !term.IsTerminal(int(os.Stdin.Fd())) {
+		return usageError{errors.New(
+			"there is no terminal to ask on: add --yes to go ahead, or --dry-run to see only the plan")}
 	}
+	fmt.Fprintf(cmd.ErrOrStderr(), "%s [y/N] ", report.Printable(question))
+	typed := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(os.Stdin).ReadString('\n')
+		typed <- strings.ToLower(strings.TrimSpace(line))
+	}()
+	select {
+	case answer := <-typed:
+		if answer == "y" || answer == "yes" {
+			return nil
+		}
+	case <-cmd.Context().Done():
+		fmt.Fprintln(cmd.ErrOrStderr())
+	}
+	return errors.New("not confirmed; nothing was changed")
 }

@@ -1,17 +1,17 @@
 package main
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"io"
+
+	"redeliver/redelivery/report"
 
 	"github.com/spf13/cobra"
 
 	"redeliver/redelivery/binding"
 	"redeliver/redelivery/pause"
 )
-
-func init() { commands = append(commands, newPauseCommand, newResumeCommand) }
 
 func newPauseCommand() *cobra.Command {
 	return asPauseCommand(true, &cobra.Command{
@@ -37,9 +37,7 @@ func asPauseCommand(paused bool, cmd *cobra.Command) *cobra.Command {
 	addJSONFlag(cmd)
 	cmd.RunE = withServers(configuredTarget, func(cmd *cobra.Command, args []string, s servers) error {
 		state, err := pause.Set(cmd.Context(), s.Schedule, s.policies(), args[0], paused)
-		if errors.As(err, new(*pause.UnknownQueueError)) {
-			return usageError{err}
-		} else if err != nil {
+		if err != nil {
 			return err
 		}
 		sharers, err := binding.ReadSharers(cmd.Context(), s.Schedule)
@@ -47,20 +45,19 @@ func asPauseCommand(paused bool, cmd *cobra.Command) *cobra.Command {
 			return err
 		}
 		state.Problem = sharers.Problem(s.Layout.IntakeOf(state.Queue))
-		if err := printReport(cmd, state, printPauseState); err != nil || state.Problem == "" {
-			return err
-		}
-		return errReported
+		return cmp.Or(printReport(cmd, state, printPauseState), failIf(state.Problem != ""))
 	})
 	return cmd
 }
 
 func printPauseState(w io.Writer, state pause.State) {
 	news := map[[2]bool]string{
-		{true, true}: "is paused", {true, false}: "was already paused", {false, true}: "is resumed", {false, false}: "was not paused",
+		{true, true}: "is paused", {true, false}: "was already paused",
+		{false, true}: "is resumed", {false, false}: "was not paused",
 	}[[2]bool{state.Paused, state.Changed}]
-	fmt.Fprintf(w, "%s %s. Retries waiting: %d\n", printable(state.Queue), news, state.Waiting)
+	fmt.Fprintf(w, "%s %s. Retries waiting: %d\n", report.Printable(state.Queue), news, state.Waiting)
 	if state.Problem != "" {
-		printSentences(w, "NOT DONE", []string{state.Problem + ". Run this with that schedule's configuration too."})
+		report.PrintSentences(w, "NOT DONE",
+			[]string{state.Problem + ". Run this with that schedule's configuration too."})
 	}
 }

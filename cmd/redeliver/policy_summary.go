@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"time"
 
 	"redeliver/redelivery/policy"
@@ -38,7 +37,8 @@ func summarisePolicy(p *policy.Policy) policySummary {
 		never := policy.End{Reason: policy.NotRetryable}
 		return policySummary{Waits: "none", GivesUp: newGivingUp(policy.Ending{Shortest: never, Longest: never})}
 	}
-	s := policySummary{Waits: p.Describe(), LongestMS: p.LongestDelay().Milliseconds(), GivesUp: newGivingUp(p.Ending())}
+	s := policySummary{Waits: p.Describe(), LongestMS: p.LongestDelay().Milliseconds()}
+	s.GivesUp = newGivingUp(p.Ending())
 	for _, rule := range p.Rules {
 		s.Causes = append(s.Causes, ruleSummary{rule.Cause.String(), summarisePolicy(rule.Policy)})
 	}
@@ -51,23 +51,3 @@ func newGivingUp(e policy.Ending) givingUp {
 }
 
 func formatWait(ms int64) string { return policy.FormatDuration(time.Duration(ms) * time.Millisecond) }
-
-func describeLimits(p *policy.Policy) []string {
-	limits := []string{
-		"No retry is later than " + policy.FormatDuration(p.MaxAge) + " after the first failure (max_age).",
-		"A consumer's RetryAfter replaces a wait, up to " + policy.FormatDuration(p.Ceiling) + " (delay_ceiling).",
-	}
-	if p.StaleAfter > 0 {
-		limits = append(limits, "A message older than "+policy.FormatDuration(p.StaleAfter)+" at its first failure is not retried (stale_after).")
-	}
-	if p.StuckAfter > 0 {
-		limits = append(limits, "A message unconsumed for "+policy.FormatDuration(p.StuckAfter)+" is dead-lettered (stuck_after).")
-	}
-	if p.Rate > 0 {
-		limits = append(limits, fmt.Sprintf("Releases are limited to %.4g a second (rate).", p.Rate))
-	}
-	if p.Outage {
-		limits = append(limits, "Retries are held while nearly all of them fail (outage).")
-	}
-	return limits
-}

@@ -12,7 +12,9 @@ import (
 func TestNoControlReachesTheTerminal(t *testing.T) {
 	const control = "\u009b"
 	path := filepath.Join(t.TempDir(), control+".yaml")
-	for _, args := range [][]string{{"init", "-c", path}, {"check", "-c", path}, {"check", "--json", "-c", path}, {"check", "--" + control}} {
+	for _, args := range [][]string{
+		{"init", "-c", path}, {"check", "-c", path}, {"check", "--json", "-c", path}, {"check", "--" + control},
+	} {
 		output, _ := exec.Command("redeliver", args...).CombinedOutput()
 		if bytes.Contains(output, []byte(control)) || !bytes.Contains(output, []byte(`\u009b`)) {
 			t.Errorf("%q printed %q", args, output)

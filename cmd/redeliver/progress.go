@@ -5,6 +5,8 @@ import (
 	"io"
 	"time"
 
+	"redeliver/redelivery/report"
+
 	"github.com/schollz/progressbar/v3"
 
 	"redeliver/redelivery/move"
@@ -20,7 +22,7 @@ type progressBar struct {
 }
 
 func (b *progressBar) show(p move.Progress) {
-	step := printable(p.Step)
+	step := report.Printable(p.Step)
 	if step != b.step {
 		b.finish()
 		b.step, b.lastLine = step, time.Time{}
@@ -42,7 +44,8 @@ func (b *progressBar) show(p move.Progress) {
 		if p.Total != nil && *p.Total > 0 {
 			total = *p.Total
 		}
-		b.bar = progressbar.NewOptions(total, progressbar.OptionSetWriter(b.out), progressbar.OptionSetDescription(step),
+		b.bar = progressbar.NewOptions(total,
+			progressbar.OptionSetWriter(b.out), progressbar.OptionSetDescription(step),
 			progressbar.OptionShowCount(), progressbar.OptionShowIts(), progressbar.OptionSetItsString("messages"),
 			progressbar.OptionThrottle(50*time.Millisecond), progressbar.OptionSetRenderBlankState(true))
 	}

@@ -3,8 +3,12 @@ package main
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"io"
 	"text/tabwriter"
+	"unicode"
+	"unicode/utf16"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 )
@@ -13,10 +17,7 @@ func addJSONFlag(cmd *cobra.Command) {
 	cmd.Flags().Bool("json", false, "print the report as JSON")
 }
 
-func wantsJSON(cmd *cobra.Command) bool {
-	asJSON, _ := cmd.Flags().GetBool("json")
-	return asJSON
-}
+func wantsJSON(cmd *cobra.Command) bool { return flagIsOn(cmd, "json") }
 
 // printReport writes one struct as JSON or as text.
 func printReport[Report any](cmd *cobra.Command, report Report, text func(io.Writer, Report)) error {
@@ -26,17 +27,57 @@ func printReport[Report any](cmd *cobra.Command, report Report, text func(io.Wri
 		encoder.SetEscapeHTML(false)
 		return encoder.Encode(report)
 	}
-	return printColumns(cmd.OutOrStdout(), report, text)
+	return printColumns(cmd.OutOrStdout(), func(w io.Writer) { text(w, report) })
 }
 
 // printColumns aligns the columns that text separates with tabs.
-func printColumns[Report any](w io.Writer, report Report, text func(io.Writer, Report)) error {
+func printColumns(w io.Writer, text func(io.Writer)) error {
 	var page bytes.Buffer
 	columns := tabwriter.NewWriter(&page, 0, 0, 2, ' ', 0)
-	text(columns, report)
+	text(columns)
 	if err := columns.Flush(); err != nil {
 		return err
 	}
 	_, err := page.WriteTo(w)
 	return err
+}
+
+// printableJSON passes JSON on with the same value. JSON's encoders leave alone what a terminal may act on beyond
+// ASCII's controls, such as U+009B or a change of direction. That can stand only in a string,
+// so it is written as \uXXXX.
+func printableJSON(w io.Writer) io.Writer { return &jsonEscaper{out: w} }
+
+type jsonEscaper struct {
+	out io.Writer
+	// partial is the start of a character that the next write ends.
+	partial []byte
+}
+
+func (e *jsonEscaper) Write(p []byte) (int, error) {
+	const del = 0x7f
+	text, escaped := append(e.partial, p...), make([]byte, 0, len(p))
+	for {
+		ascii := 0
+		for ascii < len(text) && text[ascii] < del {
+			ascii++
+		}
+		escaped, text = append(escaped, text[:ascii]...), text[ascii:]
+		if !utf8.FullRune(text) {
+			break
+		}
+		r, size := utf8.DecodeRune(text)
+		if unicode.IsGraphic(r) {
+			escaped = append(escaped, text[:size]...)
+		} else {
+			for _, unit := range utf16.AppendRune(nil, r) {
+				escaped = fmt.Appendf(escaped, `\u%04x`, unit)
+			}
+		}
+		text = text[size:]
+	}
+	e.partial = bytes.Clone(text)
+	if _, err := e.out.Write(escaped); err != nil {
+		return 0, err
+	}
+	return len(p), nil
 }

@@ -31,12 +31,9 @@ func serve(s servers, log *zap.Logger) (*webServer, error) {
 	}
 	console := &admin.Console{
 		Name: settings.Name, Token: settings.ConsoleToken, Loopback: listener.Addr().(*net.TCPAddr).IP.IsLoopback(),
-		Secrets: []string{settings.Broker.Password, settings.Broker.Management.Password, settings.Redis.Password, settings.Redis.SentinelPassword},
-		Mover:   s.Mover, Log: log,
-		Wording: admin.Wording{
-			Printable: printable, PrintableLines: printableLines, Limits: describeLimits, Fields: fieldsOf, Headers: headersOf, Body: spellBody,
-			NextDue: nextDue, Plan: printRequeuePlan, Result: printRequeueResult,
-		},
+		Secrets: []string{settings.Broker.Password, settings.Broker.Management.Password,
+			settings.Redis.Password, settings.Redis.SentinelPassword},
+		Mover: s.Mover, Log: log,
 	}
 	if why := console.Off(); why != "" {
 		log.Warn("the console is off: " + why)

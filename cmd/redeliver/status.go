@@ -4,16 +4,16 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strconv"
 	"strings"
-	"time"
+
+	"redeliver/redelivery/report"
 
 	"github.com/spf13/cobra"
 
 	"redeliver/redelivery/policy"
 	"redeliver/redelivery/status"
 )
-
-func init() { commands = append(commands, newStatusCommand) }
 
 func newStatusCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -26,7 +26,7 @@ and completes none, the command watches it for --stall-after.
 Exits 1 if it calls anything out.`,
 		Example: `  redeliver status
   redeliver status orders --json
-  redeliver status --broker amqp://localhost:5672 --management http://localhost:8161/api/jolokia`,
+  redeliver status --broker tcp://localhost:61616 --management http://localhost:8161/api/jolokia`,
 		Args: func(_ *cobra.Command, queues []string) (err error) {
 			for _, queue := range queues {
 				err = errors.Join(err, policy.CheckQueueName(queue))
@@ -35,7 +35,8 @@ Exits 1 if it calls anything out.`,
 		},
 		RunE: withServers(flaggedTarget, runStatus),
 	}
-	cmd.Flags().Duration("stall-after", status.DefaultStallAfter, "how long a queue may complete nothing before it counts as stalled")
+	cmd.Flags().Duration("stall-after", status.DefaultStallAfter,
+		"how long a queue may complete nothing before it counts as stalled")
 	addJSONFlag(cmd)
 	addTargetFlags(cmd)
 	return cmd
@@ -43,7 +44,8 @@ Exits 1 if it calls anything out.`,
 
 func runStatus(cmd *cobra.Command, queues []string, s servers) error {
 	monitor := s.newMonitor()
-	if monitor.StallAfter, _ = cmd.Flags().GetDuration("stall-after"); monitor.StallAfter <= 0 {
+	monitor.StallAfter, _ = cmd.Flags().GetDuration("stall-after")
+	if monitor.StallAfter <= 0 {
 		return usageError{errors.New("--stall-after must be above zero")}
 	}
 	if s.Config == nil && !s.Broker.Managed() && len(queues) == 0 {
@@ -55,20 +57,20 @@ func runStatus(cmd *cobra.Command, queues []string, s servers) error {
 		return err
 	}
 	if !s.Broker.Managed() && !wantsJSON(cmd) {
-		fmt.Fprintln(cmd.ErrOrStderr(), "Exact counts, messages in flight and stalls need broker.management, or --management.")
+		fmt.Fprintln(cmd.ErrOrStderr(),
+			"Exact counts, messages in flight and stalls need broker.management, or --management.")
 	}
-	if len(snapshot.Problems) > 0 {
-		return errReported
-	}
-	return nil
+	return failIf(len(snapshot.Problems) > 0)
 }
 
 func printStatus(w io.Writer, snapshot status.Report) {
 	fmt.Fprintln(w, "QUEUE\tWAITING\tNEXT DUE\tDEAD\tLEFT\tINTAKE\tDEPTH\tIN FLIGHT\tCONSUMERS\tSTATE")
 	for _, q := range snapshot.Queues {
 		fmt.Fprintln(w, strings.Join([]string{
-			printable(q.Queue), figure(q.Waiting, false), nextDue(q, snapshot.Time), figure(q.Dead, q.DeadAtLeast), figure(q.Left, false),
-			figure(q.Intake, false), figure(q.Depth, q.DepthAtLeast), figure(q.InFlight, false), figure(q.Consumers, false), queueState(q, snapshot.Problems),
+			report.Printable(q.Queue), figure(q.Waiting, false), report.NextDue(q.Waiting, q.NextDue, snapshot.Time),
+			figure(q.Dead, q.DeadAtLeast), figure(q.Left, false), figure(q.Intake, false),
+			figure(q.Depth, q.DepthAtLeast), figure(q.InFlight, false), figure(q.Consumers, false),
+			queueState(q, snapshot.Problems),
 		}, "\t"))
 	}
 	for _, problem := range snapshot.Problems {
@@ -76,22 +78,8 @@ func printStatus(w io.Writer, snapshot status.Report) {
 		if problem.Queue != "" {
 			text = problem.Queue + ": " + text
 		}
-		fmt.Fprintf(w, "\n%s\n  %s\n", printable(text), printable(problem.Fix))
+		fmt.Fprintf(w, "\n%s\n  %s\n", report.Printable(text), report.Printable(problem.Fix))
 	}
-}
-
-func nextDue(q status.QueueStatus, now time.Time) string {
-	switch in := q.NextDue.Sub(now).Round(time.Second); {
-	case q.Waiting == nil:
-		return "unknown"
-	case q.NextDue.IsZero():
-		return "-"
-	case in > 0:
-		return "in " + policy.FormatDuration(in)
-	case in < 0:
-		return policy.FormatDuration(-in) + " ago"
-	}
-	return "now"
 }
 
 func queueState(q status.QueueStatus, problems []status.Problem) string {
@@ -114,4 +102,14 @@ func queueState(q status.QueueStatus, problems []status.Problem) string {
 		return "unknown"
 	}
 	return "ok"
+}
+
+func figure(count *int, atLeast bool) string {
+	switch {
+	case count == nil:
+		return "unknown"
+	case atLeast:
+		return strconv.Itoa(*count) + "+"
+	}
+	return strconv.Itoa(*count)
 }

@@ -15,11 +15,14 @@ import (
 
 func addTargetFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.String("broker", "", "amqp:// or stomp:// `URL`, in place of a configuration file ($REDELIVER_BROKER)")
+	flags.String("broker", "",
+		"tcp://, amqp:// or stomp:// `URL`, in place of a configuration file ($REDELIVER_BROKER)")
 	flags.String("username", "", "broker user ($REDELIVER_USERNAME)")
-	flags.String("password", "", "broker password; other users of this host can see it, so prefer $REDELIVER_PASSWORD")
+	flags.String("password", "",
+		"broker password; other users of this host can see it, so prefer $REDELIVER_PASSWORD")
 	flags.String("password-file", "", "`file` that holds the broker password")
-	flags.String("management", "", "Jolokia `URL` ($REDELIVER_MANAGEMENT); its login is the broker's, the URL's, or $REDELIVER_MANAGEMENT_USERNAME and _PASSWORD")
+	flags.String("management", "", "Jolokia `URL` ($REDELIVER_MANAGEMENT); its login is the broker's, "+
+		"the URL's, or $REDELIVER_MANAGEMENT_USERNAME and _PASSWORD")
 	flags.String("ca-file", "", "PEM `file` of the authorities to trust, in place of the system's")
 	flags.String("cert-file", "", "PEM `file` of a client certificate")
 	flags.String("key-file", "", "PEM `file` of its key")
@@ -32,18 +35,15 @@ func addTargetFlags(cmd *cobra.Command) {
 // it may describe another broker. The environment counts only when there is no file.
 func flaggedTarget(cmd *cobra.Command) (t target, err error) {
 	setting := func(flag, variable string) string {
-		var given string
-		if found := cmd.Flag(flag); found != nil {
-			given = found.Value.String()
-		}
 		if t.config == nil {
-			return cmp.Or(given, os.Getenv(variable))
+			return cmp.Or(flagText(cmd, flag), os.Getenv(variable))
 		}
-		return given
+		return flagText(cmd, flag)
 	}
 	if _, named := configPath(cmd); named || setting("broker", "REDELIVER_BROKER") == "" {
-		if t, err = configuredTarget(cmd); errors.Is(err, fs.ErrNotExist) && !named {
-			err = errors.New("name the broker with --broker amqp://HOST:5672, or a configuration file with -c")
+		t, err = configuredTarget(cmd)
+		if errors.Is(err, fs.ErrNotExist) && !named {
+			err = errors.New("name the broker with --broker tcp://HOST:61616, or a configuration file with -c")
 		}
 		if err != nil {
 			return t, err
@@ -87,12 +87,14 @@ func applyTargetFlags(b *config.Broker, setting func(flag, variable string) stri
 		m.InheritLogin(b.Username, b.Password)
 		b.Management = m
 	}
-	return applyTLSFiles(setting("ca-file", ""), setting("cert-file", ""), setting("key-file", ""), b.TLS, b.Management.TLS)
+	return applyTLSFiles(setting("ca-file", ""), setting("cert-file", ""), setting("key-file", ""),
+		b.TLS, b.Management.TLS)
 }
 
 func applyTLSFiles(caFile, certFile, keyFile string, settings ...*tls.Config) error {
 	if caFile+certFile != "" && cmp.Or(settings...) == nil {
-		return errors.New("the certificate files have no effect, because no URL is encrypted: use amqps://, stomp+ssl:// or https://")
+		return errors.New("the certificate files have no effect, because no URL is encrypted: " +
+			"use ssl://, amqps://, stomp+ssl:// or https://")
 	}
 	for _, secure := range settings {
 		if secure != nil && caFile != "" {

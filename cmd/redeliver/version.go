@@ -10,8 +10,6 @@ import (
 	"github.com/spf13/cobra"
 )
 
-func init() { commands = append(commands, newVersionCommand) }
-
 // releaseVersion is set by the linker in `make dist` and in the Dockerfile.
 var releaseVersion string
 
@@ -38,7 +36,7 @@ func newVersionCommand() *cobra.Command {
   redeliver version --json`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			report := versionReport{Version: version(), Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH}
+			report := versionReport{version(), runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
 			return printReport(cmd, report, func(w io.Writer, r versionReport) {
 				fmt.Fprintf(w, "redeliver %s (%s, %s)\n", r.Version, r.Go, r.Platform)
 			})

@@ -19,6 +19,11 @@ type tick struct {
 	Label string
 }
 
+// newChart takes the labels of the top and the middle of its vertical axis.
+func newChart(label, top, half string) *chart {
+	return &chart{Label: label, YAxis: []tick{{0, top}, {50, half}, {100, "0"}}}
+}
+
 // addBar takes heights from 0 to 1. Any height at all leaves a mark.
 func (c *chart) addBar(slots int, low, high float64, class, title string) (middle float64) {
 	visible := func(height float64) float64 {

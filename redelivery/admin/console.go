@@ -3,7 +3,6 @@ package admin
 import (
 	"context"
 	"html/template"
-	"io"
 	"net/http"
 	"net/url"
 	"slices"
@@ -11,10 +10,8 @@ import (
 
 	"go.uber.org/zap"
 
-	"redeliver/dlq"
 	"redeliver/redelivery/move"
 	"redeliver/redelivery/policy"
-	"redeliver/redelivery/requeue"
 	"redeliver/redelivery/status"
 )
 
@@ -34,28 +31,11 @@ type Console struct {
 	Monitor *status.Monitor
 	Mover   move.Mover
 	Ready   func() error
-	Wording Wording
 	Log     *zap.Logger
 
 	pages    *template.Template
 	requeues *requeues
 }
-
-// Wording is how the commands put things, so that the console says the same.
-type Wording struct {
-	Printable       func(text string) string
-	PrintableLines  func(text string) string
-	Limits          func(*policy.Policy) []string
-	Fields, Headers func(dlq.Record) []Row
-	Body            func(dlq.Typed) (content string, size int)
-	NextDue         func(q status.QueueStatus, now time.Time) string
-	// Plan and Result write lines, in which a tab ends a label.
-	Plan   func(io.Writer, *requeue.Plan)
-	Result func(io.Writer, *requeue.Plan, requeue.Result)
-}
-
-// Row is a label and its value.
-type Row struct{ Label, Value string }
 
 // For returns the console as it shows one sidecar. All such share their requeues, which so outlast a reload.
 func (c *Console) For(monitor *status.Monitor, ready func() error) *Console {
@@ -116,7 +96,10 @@ func (c *Console) forQueue(handle queueHandler) http.HandlerFunc {
 		defer cancel()
 		queue := r.PathValue("queue")
 		if policy.CheckQueueName(queue) != nil || c.Monitor.Layout.Reserved(queue) || !c.knows(ctx, queue) {
-			c.notify(w, http.StatusNotFound, notice{Title: "No such queue", Text: "No policy covers it, and it has had no retries.", Detail: queue, Link: home})
+			c.notify(w, http.StatusNotFound, notice{
+				Title: "No such queue", Text: "No policy covers it, and it has had no retries.",
+				Detail: queue, Link: home,
+			})
 			return
 		}
 		handle(w, r.WithContext(ctx), queue)

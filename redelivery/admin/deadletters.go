@@ -5,6 +5,8 @@ import (
 	"net/http"
 	"strings"
 
+	"redeliver/redelivery/report"
+
 	"redeliver/broker"
 	"redeliver/dlq"
 )
@@ -13,6 +15,8 @@ const (
 	listedMessages = 100
 	unreadable     = "The dead letters cannot be read"
 )
+
+func (c *Console) deadLetterOf(queue string) string { return c.Mover.Layout.DeadLetterOf(queue) }
 
 func deadFrame(queue string) frame { return frame{Title: "Dead letters", Queue: queue, Tab: "dead"} }
 
@@ -28,7 +32,7 @@ type causeRow struct {
 }
 
 func (c *Console) showCauses(w http.ResponseWriter, r *http.Request, queue string) {
-	listing, err := c.Mover.List(r.Context(), c.Mover.Layout.DeadLetterOf(queue), dlq.Filter{})
+	listing, err := c.Mover.List(r.Context(), c.deadLetterOf(queue), dlq.Filter{})
 	if err != nil {
 		c.fail(w, queue, unreadable, err)
 		return
@@ -55,17 +59,20 @@ type messageRow struct {
 
 func (c *Console) showMessages(w http.ResponseWriter, r *http.Request, queue string) {
 	page := messagesPage{Selection: readSelection(r.URL.Query())}
-	var err error
-	page.Scan, err = c.Mover.QuickScan(r.Context(), c.Mover.Layout.DeadLetterOf(queue), page.Selection.searchFilter(), func(delivery *broker.Delivery) error {
+	visit := func(delivery *broker.Delivery) error {
 		info := dlq.InfoOf(delivery)
 		if group := page.Selection.Group; group != nil && !group.Has(info) {
 			return nil
 		}
-		if page.Count++; page.Count <= listedMessages {
-			page.Messages = append(page.Messages, messageRow{info, selection{By: "id", Search: delivery.Message.ID}, preview(delivery.Message.Body)})
+		page.Count++
+		if page.Count <= listedMessages {
+			byID := selection{By: "id", Search: delivery.Message.ID}
+			page.Messages = append(page.Messages, messageRow{info, byID, preview(delivery.Message.Body)})
 		}
 		return nil
-	})
+	}
+	var err error
+	page.Scan, err = c.Mover.QuickScan(r.Context(), c.deadLetterOf(queue), page.Selection.searchFilter(), visit)
 	if err != nil {
 		c.fail(w, queue, unreadable, err)
 		return
@@ -83,14 +90,14 @@ func preview(body broker.Body) string {
 type messagePage struct {
 	dlq.Record
 	Selection       selection
-	Fields, Headers []Row
+	Fields, Headers []report.Row
 	Content         string
 	Size            int
 }
 
 func (c *Console) showMessage(w http.ResponseWriter, r *http.Request, queue string) {
 	picked := readSelection(r.URL.Query())
-	sample, err := c.Mover.Sample(r.Context(), c.Mover.Layout.DeadLetterOf(queue), dlq.Filter{IDs: []string{picked.Search}}, 1)
+	sample, err := c.Mover.Sample(r.Context(), c.deadLetterOf(queue), dlq.Filter{IDs: []string{picked.Search}}, 1)
 	if err != nil {
 		c.fail(w, queue, unreadable, err)
 		return
@@ -101,13 +108,15 @@ func (c *Console) showMessage(w http.ResponseWriter, r *http.Request, queue stri
 	}
 	record := sample.Messages[0]
 	page := messagePage{Record: record, Selection: selection{By: "id", Search: record.ID}}
-	page.Content, page.Size = c.Wording.Body(record.Body)
-	page.Fields, page.Headers = append([]Row{{"id", record.ID}}, c.Wording.Fields(record)...), c.Wording.Headers(record)
+	page.Content, page.Size = report.Body(record.Body)
+	page.Fields = append([]report.Row{{Label: "id", Value: record.ID}}, report.Fields(record)...)
+	page.Headers = report.Headers(record)
 	render(c, w, http.StatusOK, "message", deadFrame(queue), page)
 }
 
 func (c *Console) notifyGone(w http.ResponseWriter, queue, detail string) {
 	c.notify(w, http.StatusNotFound, notice{
-		Title: "No longer there", Text: "Someone may have requeued or purged it.", Detail: detail, Link: link{"Dead letters of " + queue, queuePath(queue) + "/dead"},
+		Title: "No longer there", Text: "Someone may have requeued or purged it.", Detail: detail,
+		Link: link{"Dead letters of " + queue, queuePath(queue) + "/dead"},
 	})
 }

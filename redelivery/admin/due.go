@@ -71,14 +71,15 @@ func (c *Console) countDue(ctx context.Context, queues []status.QueueStatus, edg
 
 func drawDue(counts []int, step time.Duration, scope string) *chart {
 	top := roundUp(slices.Max(counts))
-	c := &chart{Label: "Retries due per " + policy.FormatDuration(step) + scope, YAxis: []tick{{0, number(top)}, {50, number(top / 2)}, {100, "0"}}}
+	c := newChart("Retries due per "+policy.FormatDuration(step)+scope, number(top), number(top/2))
 	for i, count := range counts {
 		height, until := float64(count)/float64(top), policy.FormatDuration(time.Duration(i)*step)
 		if i == 0 {
 			c.XAxis = []tick{{c.addBar(len(counts), height, height, "due", number(count)+" due now"), "now"}}
 			continue
 		}
-		middle := c.addBar(len(counts), height, height, "", fmt.Sprintf("%s due in %s to %s", number(count), policy.FormatDuration(time.Duration(i-1)*step), until))
+		title := fmt.Sprintf("%s due in %s to %s", number(count), policy.FormatDuration(time.Duration(i-1)*step), until)
+		middle := c.addBar(len(counts), height, height, "", title)
 		if i%6 == 0 {
 			c.XAxis = append(c.XAxis, tick{middle, until})
 		}

@@ -44,19 +44,24 @@ func withSafeHeaders(next http.Handler) http.Handler {
 func (c *Console) guard(next http.Handler) http.Handler {
 	origins := http.NewCrossOriginProtection()
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		refuse := func(n notice) { n.Bare = true; c.notify(w, http.StatusForbidden, n) }
+		refuse := func(title, text string, to link) {
+			c.notify(w, http.StatusForbidden, notice{Title: title, Text: text, Link: to, Bare: true})
+		}
 		switch site := r.Header.Get("Sec-Fetch-Site"); {
 		case c.Off() != "":
-			refuse(notice{Title: "The console is off", Text: "It shows messages and can move them, but " + c.Off() +
-				". Set a long random console_token, and restart. Health and metrics are served as usual."})
-		// A site can point a name of its own at 127.0.0.1. With a token that gains it nothing: a session is good for one name.
+			refuse("The console is off", "It shows messages and can move them, but "+c.Off()+
+				". Set a long random console_token, and restart. Health and metrics are served as usual.", link{})
+		// A site can point a name of its own at 127.0.0.1.
+		// With a token that gains it nothing: a session is good for one name.
 		case c.Token == "" && !isLoopbackName(r.Host):
-			refuse(notice{Title: "Wrong address", Text: "Open the console at localhost or 127.0.0.1. To reach it under another name, set console_token."})
+			refuse("Wrong address", "Open the console at localhost or 127.0.0.1. "+
+				"To reach it under another name, set console_token.", link{})
 		case origins.Check(r) != nil:
-			refuse(notice{Title: "Request refused", Text: "It came from another site. Nothing was changed."})
+			refuse("Request refused", "It came from another site. Nothing was changed.", link{})
 		// Even a look makes the broker work, so a link from elsewhere takes one more click.
 		case site == "cross-site" || site == "same-site":
-			refuse(notice{Title: "You came from another site", Text: "The console answers only its own pages.", Link: link{"Continue", localPath(r.URL.RequestURI())}})
+			refuse("You came from another site", "The console answers only its own pages.",
+				link{"Continue", localPath(r.URL.RequestURI())})
 		default:
 			r.Body = http.MaxBytesReader(w, r.Body, maxFormBytes)
 			next.ServeHTTP(w, r)

@@ -73,19 +73,29 @@ func ageGauge(name, help string, since func(status.QueueStatus) time.Time) queue
 func larger(a, b float64) float64 { return max(a, b) }
 
 var queueGauges = []queueGauge{
-	countGauge("waiting_messages", "Retries in Redis.", func(q status.QueueStatus) *int { return q.Waiting }),
-	countGauge("unreadable_records", "Records in Redis that cannot be read, and are kept aside.", func(q status.QueueStatus) *int { return q.Unreadable }),
-	countGauge("left_on_broker_messages", "Failures left in the intake, because they cannot be carried unchanged.", func(q status.QueueStatus) *int { return q.Left }),
-	countGauge("dead_letter_messages", "Messages in the dead-letter queue. Needs management.", func(q status.QueueStatus) *int { return q.Dead }),
-	ageGauge("oldest_age_seconds", "Time since the earliest first failure of a waiting retry.", func(q status.QueueStatus) time.Time { return q.OldestFailure }),
-	ageGauge("overdue_seconds", "Time since the next retry should have gone out.", func(q status.QueueStatus) time.Time { return q.NextDue }),
-	flagGauge("paused", "Whether an operator holds the retries.", func(q status.QueueStatus) *bool { return q.Paused }),
-	flagGauge("outage", "Whether retries are held because nearly all fail.", func(q status.QueueStatus) *bool { return q.Outage }),
-	flagGauge("stalled", "Whether consumers hold messages and complete none. Needs management.", func(q status.QueueStatus) *bool { return q.Stalled }),
+	countGauge("waiting_messages", "Retries in Redis.",
+		func(q status.QueueStatus) *int { return q.Waiting }),
+	countGauge("unreadable_records", "Records in Redis that cannot be read, and are kept aside.",
+		func(q status.QueueStatus) *int { return q.Unreadable }),
+	countGauge("left_on_broker_messages", "Failures left in the intake, because they cannot be carried unchanged.",
+		func(q status.QueueStatus) *int { return q.Left }),
+	countGauge("dead_letter_messages", "Messages in the dead-letter queue. Needs management.",
+		func(q status.QueueStatus) *int { return q.Dead }),
+	ageGauge("oldest_age_seconds", "Time since the earliest first failure of a waiting retry.",
+		func(q status.QueueStatus) time.Time { return q.OldestFailure }),
+	ageGauge("overdue_seconds", "Time since the next retry should have gone out.",
+		func(q status.QueueStatus) time.Time { return q.NextDue }),
+	flagGauge("paused", "Whether an operator holds the retries.",
+		func(q status.QueueStatus) *bool { return q.Paused }),
+	flagGauge("outage", "Whether retries are held because nearly all fail.",
+		func(q status.QueueStatus) *bool { return q.Outage }),
+	flagGauge("stalled", "Whether consumers hold messages and complete none. Needs management.",
+		func(q status.QueueStatus) *bool { return q.Stalled }),
 }
 
 var figuresComplete = prometheus.NewDesc("redeliver_figures_complete",
-	"Whether Redis, and management if it is configured, answered this scrape. If not, their gauges are absent.", nil, nil)
+	"Whether Redis, and management if it is configured, answered this scrape. If not, their gauges are absent.",
+	nil, nil)
 
 type queueCollector struct {
 	monitor *status.Monitor

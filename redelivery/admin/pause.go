@@ -29,7 +29,8 @@ func (c *Console) pause(paused bool) queueHandler {
 			c.fail(w, queue, "The change was not confirmed", err)
 			return
 		}
-		c.Log.Info("console: pause set", zap.String("queue", queue), zap.Bool("paused", paused), zap.String("from", r.RemoteAddr))
+		c.Log.Info("console: pause set",
+			zap.String("queue", queue), zap.Bool("paused", paused), zap.String("from", r.RemoteAddr))
 		http.Redirect(w, r, queuePath(queue), http.StatusSeeOther)
 	}
 }

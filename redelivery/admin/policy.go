@@ -5,6 +5,8 @@ import (
 	"net/http"
 	"time"
 
+	"redeliver/redelivery/report"
+
 	"redeliver/redelivery/policy"
 )
 
@@ -22,9 +24,10 @@ type policyPage struct {
 func (c *Console) showPolicy(w http.ResponseWriter, _ *http.Request, queue string) {
 	page := policyPage{DeadLetter: c.Monitor.Layout.DeadLetterOf(queue)}
 	if p, pattern, covered := c.Monitor.Policies.Match(queue); covered {
-		page.Policy, page.Pattern, page.Limits = p, pattern, c.Wording.Limits(p)
+		page.Policy, page.Pattern, page.Limits = p, pattern, report.Limits(p)
 		for retry := range p.Timeline() {
-			if page.More = retry.Number > chartedRetries; page.More {
+			if retry.Number > chartedRetries {
+				page.More = true
 				break
 			}
 			page.Retries = append(page.Retries, retry)
@@ -40,10 +43,12 @@ func drawWaits(retries []policy.Retry) *chart {
 	for _, retry := range retries {
 		top = max(top, retry.Max)
 	}
-	c := &chart{Label: "Wait before each retry", YAxis: []tick{{0, policy.Roughly(top)}, {50, policy.Roughly(top / 2)}, {100, "0"}}}
+	c := newChart("Wait before each retry", policy.Roughly(top), policy.Roughly(top/2))
 	for _, retry := range retries {
-		title := fmt.Sprintf("Retry %d: after %s to %s", retry.Number, policy.FormatDuration(retry.Min), policy.FormatDuration(retry.Max))
-		middle := c.addBar(max(len(retries), 12), float64(retry.Min)/float64(top), float64(retry.Max)/float64(top), "", title)
+		title := fmt.Sprintf("Retry %d: after %s to %s",
+			retry.Number, policy.FormatDuration(retry.Min), policy.FormatDuration(retry.Max))
+		low, high := float64(retry.Min)/float64(top), float64(retry.Max)/float64(top)
+		middle := c.addBar(max(len(retries), 12), low, high, "", title)
 		if len(retries) <= 20 || retry.Number == 1 || retry.Number%5 == 0 {
 			c.XAxis = append(c.XAxis, tick{middle, number(retry.Number)})
 		}

@@ -13,7 +13,8 @@ func Probes(ready func() error) *http.ServeMux {
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprintln(w, "ok") })
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
 		if err := ready(); err != nil {
-			http.Error(w, "not ready: "+strings.Join(failing(err), "; ")+". The log says why.", http.StatusServiceUnavailable)
+			text := "not ready: " + strings.Join(failing(err), "; ") + ". The log says why."
+			http.Error(w, text, http.StatusServiceUnavailable)
 			return
 		}
 		_, _ = fmt.Fprintln(w, "ready")

@@ -59,7 +59,8 @@ func (q queueRow) urgency() int {
 func (c *Console) glanceAt(ctx context.Context, queues ...string) glance {
 	snapshot := c.Monitor.Glance(ctx, patience, browsedQueues, queues...)
 	g := glance{
-		Time: snapshot.Time, NotReady: c.Ready(), Managed: c.Monitor.Reader.Broker.Managed(), Requeues: c.requeues.running(queues),
+		Time: snapshot.Time, NotReady: c.Ready(), Managed: c.Monitor.Reader.Broker.Managed(),
+		Requeues: c.requeues.running(queues),
 	}
 	g.Problems, g.MoreProblems = firstOf(snapshot.Problems, listedProblems)
 	kinds := map[string][]status.ProblemKind{}
@@ -110,5 +111,23 @@ func (c *Console) showOverview(w http.ResponseWriter, r *http.Request) {
 }
 
 func (c *Console) showQueue(w http.ResponseWriter, r *http.Request, queue string) {
-	render(c, w, http.StatusOK, "queue", frame{Title: "Retries", Queue: queue, Tab: "retries", Refresh: refreshEvery}, c.glanceAt(r.Context(), queue))
+	render(c, w, http.StatusOK, "queue", frame{Title: "Retries", Queue: queue, Tab: "retries", Refresh: refreshEvery},
+		c.glanceAt(r.Context(), queue))
+}
+
+// figure is a count that may be unknown, or a lower bound.
+type figure struct {
+	Count   *int
+	AtLeast bool
+}
+
+// Some reports whether the count is known to be above zero.
+func (f figure) Some() bool { return f.Count != nil && *f.Count > 0 }
+
+// plus is unknown if either part is.
+func (f figure) plus(count *int, atLeast bool) figure {
+	if f.Count == nil || count == nil {
+		return figure{}
+	}
+	return figure{new(*f.Count + *count), f.AtLeast || atLeast}
 }

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"redeliver/redelivery/report"
+
 	"go.uber.org/zap"
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
@@ -47,16 +49,20 @@ func (c *Console) parsePages() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
 		"queuePath": queuePath,
 		"number":    number,
-		"text":      c.Wording.Printable,
-		"lines":     c.lines,
+		"text":      report.Printable,
+		"lines":     lines,
 		"answer":    c.answer,
-		"nextDue":   c.Wording.NextDue,
+		"nextDue":   report.NextDue,
 		"duration":  policy.FormatDuration,
-		"age":       func(t time.Time) string { return policy.Roughly(max(time.Since(t), time.Second).Round(time.Second)) },
+		"age":       age,
 		"stamp":     func(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 UTC") },
 		"figure":    func(count *int, atLeast bool) figure { return figure{count, atLeast} },
 		"isSet":     isSet,
 	}).ParseFS(files, "pages/*.html"))
+}
+
+func age(t time.Time) string {
+	return policy.Roughly(max(time.Since(t), time.Second).Round(time.Second))
 }
 
 func isSet(flag *bool) bool { return flag != nil && *flag }
@@ -64,8 +70,8 @@ func isSet(flag *bool) bool { return flag != nil && *flag }
 func number(n int) string { return message.NewPrinter(language.English).Sprint(n) }
 
 // lines makes text of several lines safe to show, without spelling out its indentation.
-func (c *Console) lines(text string) string {
-	return c.Wording.PrintableLines(strings.NewReplacer("\r\n", "\n", "\t", "    ").Replace(text))
+func lines(text string) string {
+	return report.PrintableLines(strings.NewReplacer("\r\n", "\n", "\t", "    ").Replace(text))
 }
 
 // answer is lines for text that may quote a server.
@@ -75,7 +81,7 @@ func (c *Console) answer(text string) string {
 			text = strings.ReplaceAll(text, secret, "[hidden]")
 		}
 	}
-	return c.lines(text)
+	return lines(text)
 }
 
 func render[Content any](c *Console, w http.ResponseWriter, status int, name string, f frame, content Content) {

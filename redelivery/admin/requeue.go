@@ -17,15 +17,17 @@ import (
 )
 
 func (c *Console) planBacklog(w http.ResponseWriter, r *http.Request, queue string) {
-	c.plan(w, r, requeue.Request{Queue: queue}, requeueState{What: "The backlog, and the retries that wait", Back: queuePath(queue), tab: "retries"})
+	c.plan(w, r, requeue.Request{Queue: queue},
+		requeueState{What: "The backlog, and the retries that wait", Back: queuePath(queue), tab: "retries"})
 }
 
 func (c *Console) planDead(w http.ResponseWriter, r *http.Request, queue string) {
 	picked := readSelection(r.URL.Query())
-	request := requeue.Request{Queue: queue, FromDead: true, Filter: picked.searchFilter(), AllReasons: picked.By == "id" && picked.Search != ""}
+	request := requeue.Request{Queue: queue, FromDead: true, Filter: picked.searchFilter()}
+	request.AllReasons = picked.By == "id" && picked.Search != ""
 	state := requeueState{What: picked.String(), Back: queuePath(queue) + "/dead", tab: "dead"}
 	if group := picked.Group; group != nil {
-		filter, note, err := c.Mover.FilterFor(r.Context(), c.Mover.Layout.DeadLetterOf(queue), *group)
+		filter, note, err := c.Mover.FilterFor(r.Context(), c.deadLetterOf(queue), *group)
 		if errors.Is(err, dlq.ErrNoMembers) {
 			c.notifyGone(w, queue, "")
 			return
@@ -33,15 +35,18 @@ func (c *Console) planDead(w http.ResponseWriter, r *http.Request, queue string)
 			c.fail(w, queue, unreadable, err)
 			return
 		}
-		if request.Filter = filter; note != "" {
+		request.Filter = filter
+		if note != "" {
 			state.Notes = append(state.Notes, note)
 		}
 		if server, err := c.Mover.Broker.Server(r.Context()); err == nil && server.IsDuplicateCause(group.Cause) {
 			request.AllReasons = true
-			state.Notes = append(state.Notes, "These are second copies of messages that were delivered: requeuing them has each processed twice.")
+			state.Notes = append(state.Notes,
+				"These are second copies of messages that were delivered: requeuing them has each processed twice.")
 		}
 		if reason := policy.Reason(group.Reason); reason == policy.Expired || reason == policy.Stale {
-			state.Notes = append(state.Notes, "These are "+group.Reason+": make sure that they are still wanted, and were not settled by hand.")
+			state.Notes = append(state.Notes,
+				"These are "+group.Reason+": make sure that they are still wanted, and were not settled by hand.")
 		}
 	}
 	c.plan(w, r, request, state)
@@ -51,7 +56,8 @@ func (c *Console) plan(w http.ResponseWriter, r *http.Request, request requeue.R
 	plan, err := requeue.NewPlan(r.Context(), c.Mover, request)
 	if errors.As(err, new(move.RequestError)) {
 		c.notify(w, http.StatusBadRequest, notice{
-			Title: "This needs the command line", Text: "Use redeliver requeue.", Detail: err.Error(), Link: link{"Back", state.Back},
+			Title: "This needs the command line", Text: "Use redeliver requeue.", Detail: err.Error(),
+			Link: link{"Back", state.Back},
 		})
 		return
 	} else if err != nil {
@@ -59,23 +65,24 @@ func (c *Console) plan(w http.ResponseWriter, r *http.Request, request requeue.R
 		return
 	}
 	if len(plan.Holders) > 0 {
-		state.Notes = append(state.Notes, "What consumers hold stays with them. To close their connections and move that too: "+
-			"redeliver requeue --release-held "+report.ShellWord(request.Queue))
+		state.Notes = append(state.Notes, "What consumers hold stays with them. "+
+			"To close their connections and move that too: redeliver requeue --release-held "+
+			report.ShellWord(request.Queue))
 	}
 	state.Queue, state.plan, state.Empty = request.Queue, plan, plan.Empty()
-	state.Plan = rowsOf(func(w io.Writer) { c.Wording.Plan(w, plan) })
+	state.Plan = rowsOf(plan.Print)
 	http.Redirect(w, r, "/requeues/"+c.requeues.add(state), http.StatusSeeOther)
 }
 
 // rowsOf splits a command's report into labels and values. A sentence has no label.
-func rowsOf(report func(io.Writer)) (rows []Row) {
+func rowsOf(write func(io.Writer)) (rows []report.Row) {
 	var text strings.Builder
-	report(&text)
+	write(&text)
 	for line := range strings.Lines(text.String()) {
 		if label, value, labelled := strings.Cut(strings.TrimSpace(line), "\t"); labelled {
-			rows = append(rows, Row{label, value})
+			rows = append(rows, report.Row{Label: label, Value: value})
 		} else if label != "" {
-			rows = append(rows, Row{Value: label})
+			rows = append(rows, report.Row{Value: label})
 		}
 	}
 	return rows
@@ -87,7 +94,8 @@ func (c *Console) forRequeue(handle func(http.ResponseWriter, *http.Request, req
 		if !c.requeues.change(r.PathValue("id"), func(s *requeueState) { state = *s }) {
 			c.notify(w, http.StatusNotFound, notice{
 				Title: "That requeue is not known here", Link: home,
-				Text: "A plan lasts " + policy.Words(planLifetime) + ", and only the sidecar that made it knows it. Look at the queue, and plan again.",
+				Text: "A plan lasts " + policy.Words(planLifetime) + ", and only the sidecar that made it knows it. " +
+					"Look at the queue, and plan again.",
 			})
 			return
 		}
@@ -97,13 +105,13 @@ func (c *Console) forRequeue(handle func(http.ResponseWriter, *http.Request, req
 
 type requeuePage struct {
 	requeueState
-	Outcome []Row
+	Outcome []report.Row
 }
 
 func (c *Console) showRequeue(w http.ResponseWriter, _ *http.Request, state requeueState) {
 	page, f := requeuePage{requeueState: state}, frame{Title: "Requeue", Queue: state.Queue, Tab: state.tab}
 	if state.Result != nil {
-		page.Outcome = rowsOf(func(w io.Writer) { c.Wording.Result(w, state.plan, *state.Result) })
+		page.Outcome = rowsOf(func(w io.Writer) { state.plan.PrintResult(w, *state.Result) })
 	} else if state.Started {
 		f.Refresh = time.Second / 2
 	}
@@ -111,7 +119,8 @@ func (c *Console) showRequeue(w http.ResponseWriter, _ *http.Request, state requ
 }
 
 func (c *Console) startRequeue(w http.ResponseWriter, r *http.Request, state requeueState) {
-	log := c.Log.With(zap.String("queue", state.Queue), zap.String("source", state.plan.Source), zap.String("from", r.RemoteAddr))
+	log := c.Log.With(zap.String("queue", state.Queue), zap.String("source", state.plan.Source),
+		zap.String("from", r.RemoteAddr))
 	log.Info("console: requeue confirmed")
 	c.requeues.start(state.ID, func(result requeue.Result) {
 		log.Info("console: requeue ended", zap.Int("moved", result.Moved), zap.Strings("problems", result.Problems))

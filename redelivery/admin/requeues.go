@@ -7,6 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"redeliver/redelivery/report"
+
 	"redeliver/redelivery/move"
 	"redeliver/redelivery/requeue"
 )
@@ -34,7 +36,7 @@ type requeueState struct {
 	ID, Queue string
 	// What says which messages were asked for, and Back where.
 	What, Back string
-	Plan       []Row
+	Plan       []report.Row
 	Notes      []string
 	Empty      bool
 	Started    bool
@@ -52,7 +54,8 @@ func (s *requeueState) isRunning() bool { return s.Started && s.Result == nil }
 func (all *requeues) add(state requeueState) (id string) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	if oldest := slices.IndexFunc(all.kept, func(s *requeueState) bool { return !s.isRunning() }); oldest >= 0 && len(all.kept) >= keptRequeues {
+	oldest := slices.IndexFunc(all.kept, func(s *requeueState) bool { return !s.isRunning() })
+	if oldest >= 0 && len(all.kept) >= keptRequeues {
 		all.kept = slices.Delete(all.kept, oldest, oldest+1)
 	}
 	state.ID, state.planned = rand.Text(), time.Now()
@@ -64,7 +67,9 @@ func (all *requeues) add(state requeueState) (id string) {
 func (all *requeues) change(id string, apply func(*requeueState)) bool {
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	all.kept = slices.DeleteFunc(all.kept, func(s *requeueState) bool { return !s.Started && time.Since(s.planned) > planLifetime })
+	all.kept = slices.DeleteFunc(all.kept, func(s *requeueState) bool {
+		return !s.Started && time.Since(s.planned) > planLifetime
+	})
 	i := slices.IndexFunc(all.kept, func(s *requeueState) bool { return s.ID == id })
 	if i >= 0 {
 		apply(all.kept[i])
@@ -94,7 +99,9 @@ func (all *requeues) start(id string, done func(requeue.Result)) {
 		s.Started, s.stop = true, stop
 		all.work.Go(func() {
 			defer stop()
-			result := s.plan.Run(ctx, func(progress move.Progress) { all.change(id, func(s *requeueState) { s.Progress = progress }) })
+			result := s.plan.Run(ctx, func(progress move.Progress) {
+				all.change(id, func(s *requeueState) { s.Progress = progress })
+			})
 			done(result)
 			all.change(id, func(s *requeueState) { s.Result = &result })
 		})

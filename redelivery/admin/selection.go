@@ -17,7 +17,8 @@ type selection struct {
 
 func readSelection(query url.Values) selection {
 	if query.Has("reason") {
-		return selection{Group: &dlq.Group{Queue: query.Get("origin"), Reason: query.Get("reason"), Cause: query.Get("cause")}}
+		group := dlq.Group{Queue: query.Get("origin"), Reason: query.Get("reason"), Cause: query.Get("cause")}
+		return selection{Group: &group}
 	}
 	return selection{By: query.Get("by"), Search: strings.TrimSpace(query.Get("search"))}
 }
@@ -39,7 +40,8 @@ func (s selection) searchFilter() dlq.Filter {
 		return dlq.Filter{IDs: []string{s.Search}}
 	case s.By == "header":
 		name, value, hasValue := strings.Cut(s.Search, "=")
-		return dlq.Filter{Headers: []dlq.Header{{Name: strings.TrimSpace(name), Value: strings.TrimSpace(value), AnyValue: !hasValue}}}
+		header := dlq.Header{Name: strings.TrimSpace(name), Value: strings.TrimSpace(value), AnyValue: !hasValue}
+		return dlq.Filter{Headers: []dlq.Header{header}}
 	}
 	return dlq.Filter{Cause: s.Search}
 }

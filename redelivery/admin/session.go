@@ -61,7 +61,8 @@ func (c *Console) askForToken(w http.ResponseWriter, form signInPage) {
 
 func (c *Console) signIn(w http.ResponseWriter, r *http.Request) {
 	next := localPath(r.URL.Query().Get("next"))
-	given, wanted := sha256.Sum256([]byte(strings.TrimSpace(r.PostFormValue("token")))), sha256.Sum256([]byte(strings.TrimSpace(c.Token)))
+	given := sha256.Sum256([]byte(strings.TrimSpace(r.PostFormValue("token"))))
+	wanted := sha256.Sum256([]byte(strings.TrimSpace(c.Token)))
 	if !hmac.Equal(given[:], wanted[:]) {
 		c.Log.Warn("console: wrong token", zap.String("from", r.RemoteAddr))
 		c.askForToken(w, signInPage{Next: next, Wrong: true})

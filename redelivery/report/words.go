@@ -33,3 +33,17 @@ func ShellWord(name string) string {
 	}
 	return quoted
 }
+
+// MessageCount spells "1 message" or "2 messages".
+func MessageCount(count int) string { return Number(count, "message", "messages") }
+
+// Estimate spells a number of messages that may be unknown, or a lower bound.
+func Estimate(count *int, atLeast bool) string {
+	switch {
+	case count == nil:
+		return "an unknown number of messages"
+	case atLeast:
+		return "at least " + MessageCount(*count)
+	}
+	return MessageCount(*count)
+}

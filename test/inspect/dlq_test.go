@@ -166,7 +166,7 @@ func TestBadUsageExitsTwo(t *testing.T) {
 	t.Parallel()
 	closed := "amqp://" + rig.Loopback(rig.FreePort(t))
 	for want, args := range map[string][]string{
-		"--broker amqp://":      {"orders"},
+		"--broker tcp://":       {"orders"},
 		"wildcard":              {"orders.>", "--broker", closed},
 		"--id is empty":         {"orders", "--id", "", "--broker", closed},
 		"not one of exhausted":  {"orders", "--reason", "exausted", "--broker", closed},

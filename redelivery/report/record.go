@@ -1,4 +1,4 @@
-package main
+package report
 
 import (
 	"encoding/hex"
@@ -10,7 +10,6 @@ import (
 	"redeliver/broker"
 	"redeliver/broker/amqp"
 	"redeliver/dlq"
-	"redeliver/redelivery/admin"
 )
 
 // How much of a body is printed, unless as JSON.
@@ -19,24 +18,30 @@ const (
 	shownBytes = 256
 )
 
-// fieldsOf lists the JMS fields that a dead letter has, for dlq show and the console.
-func fieldsOf(r dlq.Record) []admin.Row {
-	return slices.DeleteFunc([]admin.Row{
+// Row is a label and its value.
+type Row struct{ Label, Value string }
+
+// Fields lists the JMS fields that a dead letter has.
+func Fields(r dlq.Record) []Row {
+	return slices.DeleteFunc([]Row{
 		{Label: "failed in", Value: r.OriginalQueue},
 		{Label: "priority", Value: fmt.Sprint(r.Priority)},
 		{Label: "correlation id", Value: spellTyped(r.CorrelationID)},
 		{Label: "reply to", Value: spellTyped(r.ReplyTo)},
 		{Label: "type", Value: spellTyped(r.Type)},
 		{Label: "group", Value: spellTyped(r.GroupID)},
-	}, func(field admin.Row) bool { return field.Value == "" })
+	}, func(field Row) bool { return field.Value == "" })
 }
 
-// headersOf leaves out the properties that say how it died, which the record has as fields.
-func headersOf(r dlq.Record) (headers []admin.Row) {
-	ofDeath := []string{broker.OriginalQueue, broker.DeadLetterReason, broker.DeadLetterCause, broker.DeadLetterRetries, broker.DeadLetterTime}
+// Headers leaves out the properties that say how it died, which the record has as fields.
+func Headers(r dlq.Record) (headers []Row) {
+	deadLetterHeaders := []string{
+		broker.OriginalQueue, broker.DeadLetterReason, broker.DeadLetterCause,
+		broker.DeadLetterRetries, broker.DeadLetterTime,
+	}
 	for _, name := range slices.Sorted(maps.Keys(r.Properties)) {
-		if !slices.Contains(ofDeath, name) {
-			headers = append(headers, admin.Row{Label: name, Value: spellTyped(r.Properties[name])})
+		if !slices.Contains(deadLetterHeaders, name) {
+			headers = append(headers, Row{Label: name, Value: spellTyped(r.Properties[name])})
 		}
 	}
 	return headers
@@ -54,7 +59,8 @@ func spellTyped(value dlq.Typed) string {
 	return value.Type
 }
 
-func spellBody(body dlq.Typed) (content string, size int) {
+// Body returns the start of a body as text, and the size of the whole.
+func Body(body dlq.Typed) (content string, size int) {
 	size = len(body.Bytes)
 	switch {
 	case body.Text != nil:
