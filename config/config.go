@@ -3,9 +3,11 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"net"
 	"regexp"
+	"slices"
 	"strconv"
 	"time"
 
@@ -38,15 +40,20 @@ func Load(path string) (*Config, error) {
 
 // Parse is Load for content already read. Relative file names in it start from path's directory.
 func Parse(path string, content []byte) (*Config, error) {
+	return readDocument(path, content, readConfig)
+}
+
+// readDocument returns what read makes of a file, or else all of the file's faults.
+func readDocument[T any](path string, content []byte, read func(root value) *T) (result *T, err error) {
 	r := &reader{path: path}
-	var c *Config
 	if root, ok := r.document(content); ok {
-		c = readConfig(root)
+		result = read(root)
 	}
-	if err := r.err(); err != nil {
-		return nil, err
+	if len(r.problems) == 0 {
+		return result, nil
 	}
-	return c, nil
+	slices.SortStableFunc(r.problems, func(a, b Problem) int { return cmp.Compare(a.Line, b.Line) })
+	return nil, &Error{Path: path, Problems: slices.Compact(r.problems)}
 }
 
 func readConfig(root value) *Config {

@@ -98,20 +98,23 @@ func TestAsPeopleSaveIt(t *testing.T) {
 	}
 	replaced := func(pairs ...string) string { return strings.NewReplacer(pairs...).Replace(sample) }
 	for name, content := range map[string]string{
-		"CRLF":           replaced("\n", "\r\n"),
-		"BOM":            "\ufeff" + sample,
-		"UTF-16":         utf16,
-		"markers":        "---\n" + sample + "---\n",
-		"letter case":    replaced("max_retries", "Max_Retries", "full", "FULL", "exchange", "Exchange", "30s", "30S", "amqp:", "AMQP:", "true", "True"),
+		"CRLF":    replaced("\n", "\r\n"),
+		"BOM":     "\ufeff" + sample,
+		"UTF-16":  utf16,
+		"markers": "---\n" + sample + "---\n",
+		"letter case": replaced("max_retries", "Max_Retries", "full", "FULL", "exchange", "Exchange", "30s", "30S",
+			"amqp:", "AMQP:", "true", "True"),
 		"quoted numbers": replaced(": 7\n", ": \"7\"\n", "rate: 10", "rate: '10'", "true", `"yes"`),
-		"durations":      replaced("90m", "1h 30m", "72h", "3d", "30s", "30000ms", "10m]", "10 minutes]", "rate: 10", "rate: 600/min"),
+		"durations": replaced("90m", "1h 30m", "72h", "3d", "30s", "30000ms", "10m]", "10 minutes]", "rate: 10",
+			"rate: 600/min"),
 	} {
 		t.Run(name, func(t *testing.T) { equal(t, parse(t, content), parse(t, sample)) })
 	}
 }
 
 func TestEveryFaultInOneRun(t *testing.T) {
-	got := refusal(t, "broker:\n  ulr: x\nredis: {url: redis://h, durability: fsinc}\nqueues:\n  a: {max_dealy: 1s}\n  a: {}\n  b: {jitter: 7}\n")
+	got := refusal(t, "broker:\n  ulr: x\nredis: {url: redis://h, durability: fsinc}\nqueues:\n  a: {max_dealy: "+
+		"1s}\n  a: {}\n  b: {jitter: 7}\n")
 	equal(t, strings.Split(got, "\n"), []string{
 		"r.yaml:1: name is required, as in `name: shop`",
 		"r.yaml:1: broker: url is required, as in `url: amqp://localhost:5672`",
@@ -126,8 +129,9 @@ func TestEveryFaultInOneRun(t *testing.T) {
 func TestRefusals(t *testing.T) {
 	const q = "queues: {a: {}}\n"
 	for content, want := range map[string]string{
-		"":                                                      ":1: the file is empty",
-		"```yaml\n" + head:                                      ":1: not valid YAML: found character that cannot start any token: remove the Markdown fence",
+		"": ":1: the file is empty",
+		"```yaml\n" + head: ":1: not valid YAML: " +
+			"found character that cannot start any token: remove the Markdown fence",
 		head + "listen:\u00a0:1\n" + q:                          "not a no-break space",
 		"- a":                                                   ":1: needs `key: value` lines",
 		head:                                                    "queues is required",
@@ -165,14 +169,16 @@ func TestVariablesStayText(t *testing.T) {
 	const awkward = "a: b\n# ${HOME} {c} 'd'"
 	t.Setenv("TOKEN", awkward)
 	t.Setenv("COUNT", "3")
-	c := parse(t, head+"console_token: ${TOKEN}$${x}$y\nqueues:\n  a:\n    max_retries: ${COUNT}\n    max_delay: ${REDELIVER_UNSET:-9s} # ${NOR_THIS}\n")
+	c := parse(t, head+"console_token: ${TOKEN}$${x}$y\nqueues:\n  a:\n    max_retries: ${COUNT}\n    max_delay: "+
+		"${REDELIVER_UNSET:-9s} # ${NOR_THIS}\n")
 	equal(t, c.ConsoleToken, awkward+"${x}$y")
 	equal(t, policyOf(t, c, "a").MaxRetries, 3)
 	equal(t, policyOf(t, c, "a").MaxDelay, 9*time.Second)
 }
 
 func TestAnchors(t *testing.T) {
-	c := parse(t, head+"x-slow: &slow {max_delay: 9m, max_retries: 3}\nqueues:\n  a: *slow\n  b: {max_retries: 4, <<: *slow}\n")
+	c := parse(t,
+		head+"x-slow: &slow {max_delay: 9m, max_retries: 3}\nqueues:\n  a: *slow\n  b: {max_retries: 4, <<: *slow}\n")
 	equal(t, policyOf(t, c, "a").MaxRetries, 3)
 	equal(t, policyOf(t, c, "b").MaxRetries, 4)
 	equal(t, policyOf(t, c, "b").MaxDelay, 9*time.Minute)
@@ -196,12 +202,16 @@ func TestSizeLimits(t *testing.T) {
 
 func TestNoPasswordIsShown(t *testing.T) {
 	for _, line := range []string{
-		"broker: {url: 'amqp://u:hunter2@h:x'}", "broker: {url: 'amqp://u:hunter2'}", "broker: {url: 'tcp://u:hunter2@h'}",
-		"broker: {url: 'amqp://u:hunter2/x@h'}", "broker: {url: 'amqp://u:hunter2%zz@h'}", "broker: {url: 'u:hunter2@h'}",
+		"broker: {url: 'amqp://u:hunter2@h:x'}", "broker: {url: 'amqp://u:hunter2'}",
+		"broker: {url: 'tcp://u:hunter2@h'}",
+		"broker: {url: 'amqp://u:hunter2/x@h'}", "broker: {url: 'amqp://u:hunter2%zz@h'}",
+		"broker: {url: 'u:hunter2@h'}",
 		"broker: {url: 'amqp://h?transport.keyStorePassword=hunter2'}", "broker: amqp://u:hunter2@h",
 		"broker: {url: 'amqp://u:hunter2@h', password: other}", "broker: {management: 'ftp://u:hunter2@h'}",
-		"broker: {password: a,hunter2}", "broker: {password:hunter2}", "broker: {pasword: hunter2}", "broker: {password: [hunter2]}",
-		"broker: {password_file: hunter2}", "redis: {url: 'redis://:hunter2@h/x'}", "redis: {url: 'redis://h?password=hunter2'}",
+		"broker: {password: a,hunter2}", "broker: {password:hunter2}", "broker: {pasword: hunter2}",
+		"broker: {password: [hunter2]}",
+		"broker: {password_file: hunter2}", "redis: {url: 'redis://:hunter2@h/x'}",
+		"redis: {url: 'redis://h?password=hunter2'}",
 		"console_token: *hunter2", "console_token: !hunter2 x", "console_token: @hunter2", "console_token: \"hunter2",
 		"console_token: ${hunter2", "console_token: a: hunter2", "broker: {password: a,hunter2,hunter2}",
 	} {
@@ -209,7 +219,8 @@ func TestNoPasswordIsShown(t *testing.T) {
 			t.Errorf("%s shows it:\n%s", line, got)
 		}
 	}
-	c := parse(t, "name: a\nbroker: {url: 'amqp://u:hunter2@h', management: 'http://u:hunter2@h'}\nredis: {url: 'redis://:hunter2@h'}\nconsole_token: hunter2\nqueues: {a: {}}")
+	c := parse(t, "name: a\nbroker: {url: 'amqp://u:hunter2@h', management: 'http://u:hunter2@h'}\nredis: {url: "+
+		"'redis://:hunter2@h'}\nconsole_token: hunter2\nqueues: {a: {}}")
 	shown, err := json.Marshal(c)
 	if err != nil || strings.Contains(fmt.Sprint(string(shown), c.Broker.URLs(), c.Redis.URL()), "hunter2") {
 		t.Errorf("%s, %v", shown, err)
@@ -218,8 +229,10 @@ func TestNoPasswordIsShown(t *testing.T) {
 
 func FuzzParse(f *testing.F) {
 	f.Add(sample)
-	f.Add(head + "x-a: &a {preset: mercury, initial_delay: 1m}\nqueues:\n  a: {<<: *a, causes: [{match: x, retry: false}, {match: y, delays: [1s]}]}\n")
-	f.Add("name: a\nbroker: {url: 'failover:(amqps://u:p@a,amqps://b)?x=y'}\nredis: {url: 'redis+sentinel://a,b/m/1'}\nqueues: {'>': {max_retries: unlimited, max_age: 1d}}")
+	f.Add(head + "x-a: &a {preset: mercury, initial_delay: 1m}\nqueues:\n  a: {<<: *a, causes: [{match: x, retry: " +
+		"false}, {match: y, delays: [1s]}]}\n")
+	f.Add("name: a\nbroker: {url: 'failover:(amqps://u:p@a,amqps://b)?x=y'}\nredis: {url: " +
+		"'redis+sentinel://a,b/m/1'}\nqueues: {'>': {max_retries: unlimited, max_age: 1d}}")
 	f.Fuzz(func(t *testing.T, content string) {
 		if strings.Contains(strings.ToLower(content), "_file") {
 			return // It would read whatever file the fuzzer names.

@@ -73,7 +73,8 @@ func describeSyntaxError(err error, content []byte) (line int, message string) {
 	// The name is not shown: it may be a password that starts with *.
 	if anchor := unknownAnchor.FindStringSubmatch(parts[2]); anchor != nil {
 		before, _, _ := bytes.Cut(content, []byte("*"+anchor[1]))
-		return bytes.Count(before, []byte("\n")) + 1, "no anchor is defined for this alias: put a value that starts with * in quotes"
+		line = bytes.Count(before, []byte("\n")) + 1
+		return line, "no anchor is defined for this alias: put a value that starts with * in quotes"
 	}
 	if strings.Contains(message, "UTF-8") {
 		message += ": save the file as UTF-8"
@@ -92,7 +93,8 @@ func describeSyntaxError(err error, content []byte) (line int, message string) {
 func (r *reader) spend(node *yaml.Node) bool {
 	cost := nodeCost + len(node.Value)
 	if r.spent+cost > maxExpandedSize {
-		r.report(node.Line, fmt.Sprintf("with its aliases written out, the file is larger than the limit of %d MiB", maxExpandedSize>>20))
+		r.report(node.Line, fmt.Sprintf("with its aliases written out, the file is larger than the limit of %d MiB",
+			maxExpandedSize>>20))
 	}
 	r.spent += cost
 	return r.spent <= maxExpandedSize

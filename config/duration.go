@@ -75,12 +75,14 @@ func (l limit) describeBareNumber(text string) string {
 	case d < time.Second:
 		return fmt.Sprintf("%s has no unit. Did you mean %ss, or %sms?", text, text, text)
 	}
-	return fmt.Sprintf("%s has no unit. As milliseconds it is %s. Did you mean %s?", text, policy.Hours(d), policy.FormatDuration(d))
+	return fmt.Sprintf("%s has no unit. As milliseconds it is %s. Did you mean %s?",
+		text, policy.Hours(d), policy.FormatDuration(d))
 }
 
 func (l limit) describeExcess(text string, d time.Duration) string {
 	likely := l.likelyIntended(text, d)
-	message := fmt.Sprintf("%s, over %s (%s). Did you mean %s", policy.Hours(d), l.name, policy.FormatDuration(l.longest), policy.FormatDuration(likely))
+	message := fmt.Sprintf("%s, over %s (%s). Did you mean %s",
+		policy.Hours(d), l.name, policy.FormatDuration(l.longest), policy.FormatDuration(likely))
 	if strings.HasSuffix(text, "ms") {
 		message += fmt.Sprintf(" (%dms)", likely.Milliseconds())
 	}
@@ -96,7 +98,8 @@ var oneUnit = regexp.MustCompile(`^(\d+) ?[a-z]+$`)
 func (l limit) likelyIntended(text string, d time.Duration) time.Duration {
 	if parts := oneUnit.FindStringSubmatch(text); parts != nil {
 		for number, _ := strconv.ParseInt(parts[1], 10, 64); number > 0 && number%10 == 0; number /= 10 {
-			if d /= 10; d <= l.longest {
+			d /= 10
+			if d <= l.longest {
 				if oneUnit.MatchString(policy.FormatDuration(d)) {
 					return d
 				}

@@ -48,14 +48,6 @@ func (r *reader) report(line int, message string) {
 	}
 }
 
-func (r *reader) err() error {
-	if len(r.problems) == 0 {
-		return nil
-	}
-	slices.SortStableFunc(r.problems, func(a, b Problem) int { return cmp.Compare(a.Line, b.Line) })
-	return &Error{Path: r.path, Problems: slices.Compact(r.problems)}
-}
-
 // nearest returns the choice that word is most like, if it is like any.
 func nearest(word string, choices []string) (string, bool) {
 	word = strings.ToLower(word[:min(len(word), 64)])

@@ -36,7 +36,8 @@ func (v value) file() ([]byte, bool) {
 	}
 	content, err := ReadFile(name)
 	if pathError, isPath := errors.AsType[*fs.PathError](err); isPath {
-		v.fail("cannot read the file: " + pathError.Err.Error() + " (a relative name starts from the configuration's directory)")
+		v.fail("cannot read the file: " + pathError.Err.Error() +
+			" (a relative name starts from the configuration's directory)")
 	} else {
 		v.check(err)
 	}

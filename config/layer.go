@@ -39,7 +39,8 @@ func readLayer(s section, ceiling time.Duration) layer {
 	l.initialDelay, _ = s.get("initial_delay").duration(ceilingLimit(ceiling))
 	l.multiplier = readMultiplier(s.get("multiplier"))
 	l.maxDelay, _ = s.get("max_delay").duration(ceilingLimit(ceiling))
-	jitter, _ := s.get("jitter").choice(string(policy.JitterNone), string(policy.JitterFull), string(policy.JitterEqual), string(policy.JitterDecorrelated))
+	jitter, _ := s.get("jitter").choice(string(policy.JitterNone), string(policy.JitterFull),
+		string(policy.JitterEqual), string(policy.JitterDecorrelated))
 	l.jitter = policy.Jitter(jitter)
 	l.maxRetries = readMaxRetries(s)
 	l.maxAge, _ = s.get("max_age").duration(limit{})
@@ -86,7 +87,8 @@ func readMultiplier(v value) float64 {
 }
 
 func readMaxRetries(s section) *int {
-	const addAge = "max_age beside it, or a message could be retried for ever. Did you mean to add max_age: 24h (24 hours)?"
+	const addAge = "max_age beside it, or a message could be retried for ever. " +
+		"Did you mean to add max_age: 24h (24 hours)?"
 	v := s.get("max_retries")
 	word, ok := v.word()
 	count, err := strconv.Atoi(word)

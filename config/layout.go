@@ -21,18 +21,21 @@ func readLayout(top section) policy.Layout {
 		layout.Intake, layout.SharedIntake = "", shared
 	}
 
-	intake := top.get("intake")
+	blamed := top.get("intake")
 	if layout.SharedIntake != "" {
-		intake = top.get("shared_intake")
+		blamed = top.get("shared_intake")
+	} else if !blamed.present() {
+		blamed = top.get("dead_letter")
 	}
 	// A sidecar that read what it had dead-lettered or parked would loop.
 	for _, other := range []string{layout.DeadLetter, layout.Hold} {
 		if overlap(layout.IntakeOf(policy.Placeholder), other) {
-			firstPresent(intake, top.get("dead_letter")).fail("the intake cannot be told apart from " + other + ": give them different prefixes")
+			blamed.fail("the intake cannot be told apart from " + other + ": give them different prefixes")
 		}
 	}
 	if overlap(layout.DeadLetter, layout.Hold) {
-		top.get("dead_letter").fail("cannot be told apart from " + layout.Hold + ", where backlogs are parked: use another prefix")
+		top.get("dead_letter").fail("cannot be told apart from " + layout.Hold +
+			", where backlogs are parked: use another prefix")
 	}
 	return layout
 }
@@ -58,20 +61,11 @@ func overlap(a, b string) bool {
 	return aFitsB || bFitsA
 }
 
-func firstPresent(v, fallback value) value {
-	if v.present() {
-		return v
-	}
-	return fallback
-}
-
 // checkEntryName refuses an entry under queues that nothing could be redelivered to.
 func checkEntryName(e entry, layout policy.Layout) {
-	if err := policy.CheckPattern(e.key); err != nil {
+	switch err := policy.CheckPattern(e.key); {
+	case err != nil:
 		e.fail(err.Error())
-		return
-	}
-	switch {
 	case strings.Contains(e.key, "${"):
 		e.fail("variables are filled in only in values: write the queue's name")
 	case layout.Reserved(e.key):
@@ -80,6 +74,7 @@ func checkEntryName(e entry, layout policy.Layout) {
 	case strings.Contains(e.key, "::"):
 		e.fail("an address::queue name needs shared_intake, where the broker's headers name the origin")
 	case policy.CheckPattern(layout.IntakeOf(e.key)) != nil:
-		e.fail(fmt.Sprintf("its intake would be %q, which a broker cannot match: end intake in .%s", layout.IntakeOf(e.key), policy.Placeholder))
+		e.fail(fmt.Sprintf("its intake would be %q, which a broker cannot match: end intake in .%s",
+			layout.IntakeOf(e.key), policy.Placeholder))
 	}
 }

@@ -58,11 +58,13 @@ func ParseManagementURL(urls ...string) (Management, error) {
 		if err != nil {
 			return Management{}, err
 		}
-		if u.scheme != "http" && u.scheme != "https" || len(u.hosts) > 1 || u.query != "" || strings.Contains(u.path, "://") {
-			return Management{}, errors.New("needs an http or https URL with no options, such as " + exampleManagementURL + ", or a YAML list of them")
+		isHTTP := u.scheme == "http" || u.scheme == "https"
+		if !isHTTP || len(u.hosts) > 1 || u.query != "" || strings.Contains(u.path, "://") {
+			return Management{}, errors.New("needs an http or https URL with no options, such as " +
+				exampleManagementURL + ", or a YAML list of them")
 		}
 		_, err = u.addresses("80")
-		if err = cmp.Or(err, credentials.adopt(u.login)); err != nil {
+		if err := cmp.Or(err, credentials.adopt(u.login)); err != nil {
 			return Management{}, err
 		}
 		m.URLs = append(m.URLs, u.scheme+"://"+strings.TrimSpace(u.hosts[0])+u.path)

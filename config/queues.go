@@ -15,7 +15,10 @@ import (
 const maxRules = 100
 
 var (
-	retryKeys = []string{"preset", "delays", "initial_delay", "multiplier", "max_delay", "jitter", "max_retries", "max_age", "stale_after"}
+	retryKeys = []string{
+		"preset", "delays", "initial_delay", "multiplier", "max_delay", "jitter",
+		"max_retries", "max_age", "stale_after",
+	}
 	queueKeys = slices.Concat(retryKeys, []string{"stuck_after", "rate", "outage", "causes"})
 	ruleKeys  = slices.Concat(retryKeys, []string{"match", "retry"})
 )
@@ -109,7 +112,8 @@ func readRules(v value, ceiling time.Duration) []rule {
 	for _, item := range items {
 		s := item.section(ruleKeys...)
 		retry, set := s.get("retry").boolean()
-		r := rule{cause: readCause(s.require("match", "match: ValidationException")), retry: retry || !set, layer: readLayer(s, ceiling)}
+		cause := readCause(s.require("match", "match: ValidationException"))
+		r := rule{cause: cause, retry: retry || !set, layer: readLayer(s, ceiling)}
 		if !r.retry && slices.ContainsFunc(retryKeys, s.has) {
 			s.get("retry").fail("is false, so the retry settings beside it have no effect: remove them")
 		}
@@ -137,11 +141,7 @@ func readCause(v value) *regexp.Regexp {
 
 // ParsePolicy reads one policy written as an entry under queues, with the built-in defaults and the highest ceiling.
 func ParsePolicy(text string) (*policy.Policy, error) {
-	r := &reader{path: "policy"}
-	root, ok := r.document([]byte(text))
-	if !ok {
-		return nil, r.err()
-	}
-	p := queueDraft{draft: newDraft(policy.MaxCeiling)}.withSettings(root).policyAt(root)
-	return p, r.err()
+	return readDocument("policy", []byte(text), func(root value) *policy.Policy {
+		return queueDraft{draft: newDraft(policy.MaxCeiling)}.withSettings(root).policyAt(root)
+	})
 }

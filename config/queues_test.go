@@ -9,14 +9,17 @@ import (
 
 func TestHardMaxDelayCheck(t *testing.T) {
 	for setting, want := range map[string]string{
-		"max_delay: 36000000":                  "max_delay: 36000000 has no unit. As milliseconds it is 10 hours, over delay_ceiling (1h). Did you mean 1h (3600000ms)?",
-		`max_delay: "36,000,000"`:              "10 hours, over delay_ceiling (1h). Did you mean 1h (3600000ms)?",
-		"max_delay: 36000000ms":                "36000000ms is 10 hours, over delay_ceiling (1h). Did you mean 1h (3600000ms)? If not, it needs delay_ceiling: 10h",
-		"max_delay: 360000000ms":               "100 hours, over delay_ceiling (1h). Did you mean 1h (3600000ms)?",
-		"max_delay: 3600000":                   "As milliseconds it is 1 hour. Did you mean 1h?",
-		"max_delay: 30":                        "Did you mean 30s, or 30ms?",
-		"max_delay: 300m":                      "5 hours, over delay_ceiling (1h). Did you mean 30m?",
-		"initial_delay: 2h":                    "2 hours, over delay_ceiling (1h). Did you mean 1h? If not, it needs delay_ceiling: 2h",
+		"max_delay: 36000000": "max_delay: 36000000 has no unit. As milliseconds it is 10 hours, " +
+			"over delay_ceiling (1h). Did you mean 1h (3600000ms)?",
+		`max_delay: "36,000,000"`: "10 hours, over delay_ceiling (1h). Did you mean 1h (3600000ms)?",
+		"max_delay: 36000000ms": "36000000ms is 10 hours, over delay_ceiling (1h). " +
+			"Did you mean 1h (3600000ms)? If not, it needs delay_ceiling: 10h",
+		"max_delay: 360000000ms": "100 hours, over delay_ceiling (1h). Did you mean 1h (3600000ms)?",
+		"max_delay: 3600000":     "As milliseconds it is 1 hour. Did you mean 1h?",
+		"max_delay: 30":          "Did you mean 30s, or 30ms?",
+		"max_delay: 300m":        "5 hours, over delay_ceiling (1h). Did you mean 30m?",
+		"initial_delay: 2h": "2 hours, over delay_ceiling (1h). Did you mean 1h? If not, " +
+			"it needs delay_ceiling: 2h",
 		"delays: [1s, 10h, 1s]":                "delays: 10h is 10 hours",
 		"max_age: 86400000":                    "24 hours. Did you mean 24h?",
 		"max_retries: unlimited":               "unlimited needs max_age beside it",
@@ -26,8 +29,10 @@ func TestHardMaxDelayCheck(t *testing.T) {
 		// An inherited max_age is not beside it.
 		refusal(t, head+"defaults: {max_age: 1h}\nqueues:\n  a:\n    "+setting, "r.yaml:7: queues.a.", want)
 	}
-	refusal(t, head+"delay_ceiling: 25h\nqueues: {a: {}}", ":4: delay_ceiling: 25h is 25 hours, over the highest ceiling (24h)")
-	refusal(t, head+"delay_ceiling: 1m\nqueues: {a: {}}", ":5: queues.a: this policy can wait 5 minutes", "needs delay_ceiling: 5m")
+	refusal(t, head+"delay_ceiling: 25h\nqueues: {a: {}}",
+		":4: delay_ceiling: 25h is 25 hours, over the highest ceiling (24h)")
+	refusal(t, head+"delay_ceiling: 1m\nqueues: {a: {}}", ":5: queues.a: this policy can wait 5 minutes",
+		"needs delay_ceiling: 5m")
 	refusal(t, head+"defaults: {max_delay: 10h}\nqueues: {a: {max_delay: 1s}}", ":4: defaults.max_delay")
 }
 

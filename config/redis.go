@@ -56,7 +56,8 @@ func (r Redis) URL() string {
 }
 
 func readRedis(v value) Redis {
-	s := v.section("url", "username", "password", "password_file", "sentinel_password", "sentinel_password_file", "tls", "durability")
+	s := v.section("url", "username", "password", "password_file",
+		"sentinel_password", "sentinel_password_file", "tls", "durability")
 	var r Redis
 	if text, ok := s.require("url", "url: "+exampleRedisURL).text(); ok {
 		var err error
@@ -84,9 +85,11 @@ func ParseRedisURL(text string) (Redis, error) {
 	}
 	scheme, mode, qualified := strings.Cut(u.scheme, "+")
 	if scheme != "redis" && scheme != "rediss" || qualified && mode != RedisSentinel && mode != RedisCluster {
-		return Redis{}, fmt.Errorf("unknown scheme %s://: use redis, redis+sentinel or redis+cluster, or rediss in place of redis for TLS", u.scheme)
+		return Redis{}, fmt.Errorf("unknown scheme %s://: use redis, redis+sentinel or redis+cluster, "+
+			"or rediss in place of redis for TLS", u.scheme)
 	}
-	r := Redis{Mode: cmp.Or(mode, RedisSingle), Username: u.login.username, Password: u.login.password, Durability: DurabilityFsync}
+	r := Redis{Mode: cmp.Or(mode, RedisSingle), Durability: DurabilityFsync}
+	r.Username, r.Password = u.login.username, u.login.password
 	if scheme == "rediss" {
 		r.TLS = verifiedTLS()
 	}
@@ -106,7 +109,8 @@ func ParseRedisURL(text string) (Redis, error) {
 	case badNumber != nil:
 		return Redis{}, errors.New("the URL must end in a database number, such as /0, or in none")
 	case r.Mode == RedisSingle && len(r.Addresses) > 1:
-		return Redis{}, errors.New("several hosts need redis+sentinel://host1,host2/master or redis+cluster://host1,host2")
+		return Redis{}, errors.New("several hosts need redis+sentinel://host1,host2/master or " +
+			"redis+cluster://host1,host2")
 	case r.Mode == RedisSentinel && r.MasterName == "":
 		return Redis{}, errors.New("a Sentinel URL names the master, as in redis+sentinel://host1,host2/mymaster")
 	case r.Mode == RedisCluster && r.DB != 0:

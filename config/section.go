@@ -69,7 +69,8 @@ func (v value) mergedEntries(fold func(string) string, within []*yaml.Node) ([]e
 	return entries, true
 }
 
-// mayBeSplitValue spots a key with no value inside { }. It is never shown: it may be the part of a password after a comma.
+// mayBeSplitValue spots a key with no value inside { }.
+// It is never shown: it may be the part of a password after a comma.
 func (v value) mayBeSplitValue(content *yaml.Node) bool {
 	return v.node.Style == yaml.FlowStyle && isNull(content)
 }

@@ -36,8 +36,10 @@ func readTLS(v value, fromURL *tls.Config, urlRead bool, secureScheme string) *t
 
 // TrustOnly replaces the system's authorities with those of a PEM file.
 func TrustOnly(settings *tls.Config, authorities []byte) error {
-	if settings.RootCAs = x509.NewCertPool(); !settings.RootCAs.AppendCertsFromPEM(authorities) {
-		return errors.New("the file holds no PEM certificate: export one from a Java keystore with `keytool -exportcert -rfc`")
+	settings.RootCAs = x509.NewCertPool()
+	if !settings.RootCAs.AppendCertsFromPEM(authorities) {
+		return errors.New("the file holds no PEM certificate: " +
+			"export one from a Java keystore with `keytool -exportcert -rfc`")
 	}
 	return nil
 }

@@ -24,7 +24,8 @@ var (
 	urlParts = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+]{0,20})://(?:(.*)@)?([^/?#]*)([^?#]*)(?:\?([^#]*))?$`)
 	hostPort = regexp.MustCompile(`^(?:\[([0-9A-Fa-f:.]+(?:%[\w.-]+)?)\]|([\w.-]+))(?::(\d+))?$`)
 
-	errNotEncoded = errors.New("the URL's credentials must be percent-encoded (/ as %2F, ? as %3F, # as %23, % as %25, @ as %40)")
+	errNotEncoded = errors.New("the URL's credentials must be percent-encoded " +
+		"(/ as %2F, ? as %3F, # as %23, % as %25, @ as %40)")
 )
 
 func parseServerURL(text, example string) (serverURL, error) {
@@ -32,7 +33,8 @@ func parseServerURL(text, example string) (serverURL, error) {
 	if parts == nil {
 		return serverURL{}, errors.New("not a URL such as " + example)
 	}
-	u := serverURL{scheme: strings.ToLower(parts[1]), hosts: strings.Split(parts[3], ","), path: parts[4], query: parts[5]}
+	hosts := strings.Split(parts[3], ",")
+	u := serverURL{scheme: strings.ToLower(parts[1]), hosts: hosts, path: parts[4], query: parts[5]}
 	username, password, _ := strings.Cut(parts[2], ":")
 	var badUsername, badPassword error
 	u.login.username, badUsername = url.PathUnescape(username)

@@ -35,13 +35,15 @@ func assess(d *model.Declaration, values map[model.Role]resolved) Policy {
 	result := Policy{Place: d.Place, Product: d.Product, WorstCase: "The worst case is unknown."}
 	switch {
 	case d.Product == model.UnknownProduct:
-		a.find(Unknown, "unknown-product", nil, "these look like retry settings, but nothing audited shows which product reads them")
+		a.find(Unknown, "unknown-product", nil,
+			"these look like retry settings, but nothing audited shows which product reads them")
 		// No other product has all of these, and both that do read them alike.
 		if a.has(model.Count) && a.has(model.BackOff) && a.has(model.MaxDelay) {
 			a.checkRetries()
 		}
 	case d.InsideFailover:
-		a.find(Warning, "inside-failover", nil, "inside the parentheses of failover:(...) these options do not set the redelivery policy; move them after the closing one")
+		a.find(Warning, "inside-failover", nil, "inside the parentheses of failover:(...) these options do not set "+
+			"the redelivery policy; move them after the closing one")
 	default:
 		a.checkRetries()
 		a.checkDeadLetterChannel()

@@ -17,48 +17,85 @@ func TestWorstCase(t *testing.T) {
 		says, verdicts string
 	}{
 		"Camel does not retry by default": {camelXML(`redeliveryDelay="7200000"`), "Does not retry.", ""},
-		"Camel caps at a minute":          {camelXML(`maximumRedeliveries="8" useExponentialBackOff="true"`), "8 times, waiting up to 1 minute at a time and 3.1 minutes in all", ""},
-		"Camel caps a fixed delay too":    {camelXML(`maximumRedeliveries="1" redeliveryDelay="7200000"`), "once, waiting up to 1 minute", ""},
-		"Camel with no cap":               {camelXML(`maximumRedeliveries="-2" useExponentialBackOff="true" maximumRedeliveryDelay="0" asyncDelayedRedelivery="true"`), "grow without limit", "danger long-wait, danger no-cap, danger unlimited-retries"},
-		"Camel's pattern ignores the cap": {camelXML(`maximumRedeliveries="3" delayPattern="2:1000;3:7200000;4:99999999"`), "up to 2 hours", "danger blocks-consumer, danger long-wait"},
-		"Camel disabled":                  {camelXML(`maximumRedeliveries="-1" disableRedelivery="true"`), "Does not retry.", ""},
-		"a multiplier alone is no growth": {route("onException(E.class).maximumRedeliveries(9).backOffMultiplier(9);"), "up to 1 second", ""},
-		"retryWhile":                      {route(`onException(E.class).maximumRedeliveries(0).retryWhile(simple("x"));`), "an unknown number of times", "unknown unresolved"},
-		"async frees the thread":          {route(`onException(E.class).maximumRedeliveries(1).delayPattern("0:600000").asyncDelayedRedelivery();`), "10 minutes", ""},
-		"unless transacted":               {route(`onException(E.class).maximumRedeliveries(1).delayPattern("0:600000").asyncDelayedRedelivery(); from("jms:a?transacted=true");`), "10 minutes", "danger blocks-consumer"},
-		"as good as unlimited":            {route("onException(E.class).maximumRedeliveries(Integer.MAX_VALUE);"), "for ever", "danger unlimited-retries"},
-		"a run-time value":                {route("onException(E.class).maximumRedeliveries(load());"), "an unknown number", "unknown unresolved"},
-		"a changing variable":             {route("int n = 1; if (x) n = -1; onException(E.class).maximumRedeliveries(n);"), "an unknown number", "unknown unresolved"},
-		"constants in a circle":           {route("int a = b + b; int b = a + a; onException(E.class).maximumRedeliveries(a);"), "an unknown number", "unknown unresolved"},
-		"placeholders in a circle":        {files{"c.xml": camelXML(`maximumRedeliveries="{{a}}"`)["camel.xml"], "a.properties": "a=${a}${a}"}, "an unknown number", "unknown unresolved"},
-		"an unfilled placeholder":         {camelXML(`maximumRedeliveries="-1" redeliveryDelay="{{wait}}"`), "for ever, with unknown waits", "danger unlimited-retries, unknown unresolved"},
-		"an empty value":                  {files{"r.yaml": "- onException:\n    redeliveryPolicy:\n      maximumRedeliveries:"}, "an unknown number", "unknown unresolved"},
-		"keys bound to a Classic policy":  {files{"a.yml": "jms.redelivery: {initial-redelivery-delay: 5, maximum-redeliveries: -1}"}, "for ever", "danger unlimited-retries"},
-		"a long sum":                      {camelXML(`maximumRedeliveries="864000"`), "10 days in all", ""},
-		"another repository's value":      {files{"a/.git/HEAD": "", "a/c.xml": camelXML(`maximumRedeliveries="{{n:2}}"`)["camel.xml"], "b/a.properties": "n=-1"}, "2 times", ""},
-		"capped by the method's caller":   {classic("private RedeliveryPolicy base() { RedeliveryPolicy p = new RedeliveryPolicy(); p.setUseExponentialBackOff(true); return p; }\nvoid f() { base().setMaximumRedeliveryDelay(9000); }"), "up to 9 seconds", ""},
-		"an ambiguous number":             {camelXML(`maximumRedeliveries="1" redeliveryDelay="1,500"`), "unknown waits", "unknown unresolved"},
-		"a policy declared elsewhere":     {files{"c.xml": `<onException redeliveryPolicyRef="p"/>`}, "an unknown number", "unknown unresolved"},
-		"the intake, changed":             {route(`errorHandler(deadLetterChannel("jms:queue:RETRY.a").useOriginalBody());`), "Does not retry.", "danger original-message"},
-		"the intake, original":            {route(`errorHandler(deadLetterChannel("jms:queue:RETRY.a").useOriginalMessage());`), "Does not retry.", ""},
-		"another dead-letter channel":     {files{"c.xml": `<errorHandler type="DeadLetterChannel" deadLetterUri="jms:failed"/>`}, "Does not retry.", "warning original-message"},
-		"a channel in YAML":               {files{"c.yaml": "- error-handler:\n    dead-letter-channel:\n      dead-letter-uri: jms:RETRY.a"}, "Does not retry.", "danger original-message"},
-		"Classic's defaults":              {brokerURL("useExponentialBackOff=true"), "6 times, waiting up to 52.1 minutes", "danger blocks-consumer, warning no-cap"},
-		"Classic's tenth wait":            {brokerURL("useExponentialBackOff=true maximumRedeliveries=10"), "22.6 days", "danger blocks-consumer, danger long-wait, danger no-cap"},
-		"Classic never caps the first":    {brokerURL("initialRedeliveryDelay=120000 useExponentialBackOff=true maximumRedeliveryDelay=5000"), "up to 2 minutes", "warning blocks-consumer"},
-		"Classic's -2 is no retry":        {brokerURL("maximumRedeliveries=-2"), "Does not retry.", ""},
-		"a shell default":                 {brokerURL("maximumRedeliveries=${N:-3}"), "3 times", ""},
-		"a non-blocking client":           {brokerURL("redeliveryDelay=600000&jms.nonBlockingRedelivery=true"), "10 minutes", ""},
-		"inside failover":                 {files{"a.env": "URL=failover:(tcp://a?" + tenHourOptions + ",tcp://b)"}, "unknown", "warning inside-failover"},
-		"Artemis counts the delivery":     {artemis(`match="a" redelivery-delay="0"`), "9 times, with no wait", ""},
-		"Artemis caps at ten delays":      {artemis(`match="a" redelivery-delay="1000" redelivery-delay-multiplier="3"`), "up to 10 seconds", ""},
-		"Artemis 0 is for ever":           {artemis(`match="a" max-delivery-attempts="0"`), "for ever", "danger unlimited-retries"},
-		"as an intake should be":          {artemis(`match="RETRY.#" max-delivery-attempts="-1"`), "for ever", ""},
-		"keys that nothing reads":         {files{"a.yml": "retry: " + tenHourYAML}, "unknown", "danger long-wait, danger unlimited-retries, unknown unknown-product, warning extra-zero"},
+		"Camel caps at a minute": {camelXML(`maximumRedeliveries="8" useExponentialBackOff="true"`),
+			"8 times, waiting up to 1 minute at a time and 3.1 minutes in all", ""},
+		"Camel caps a fixed delay too": {camelXML(`maximumRedeliveries="1" redeliveryDelay="7200000"`),
+			"once, waiting up to 1 minute", ""},
+		"Camel with no cap": {camelXML(`maximumRedeliveries="-2" useExponentialBackOff="true" ` +
+			`maximumRedeliveryDelay="0" asyncDelayedRedelivery="true"`),
+			"grow without limit", "danger long-wait, danger no-cap, danger unlimited-retries"},
+		"Camel's pattern ignores the cap": {camelXML(`maximumRedeliveries="3" ` +
+			`delayPattern="2:1000;3:7200000;4:99999999"`), "up to 2 hours", "danger blocks-consumer, danger long-wait"},
+		"Camel disabled": {camelXML(`maximumRedeliveries="-1" disableRedelivery="true"`),
+			"Does not retry.", ""},
+		"a multiplier alone is no growth": {route("onException(E.class).maximumRedeliveries(9).backOffMultiplier(9);"),
+			"up to 1 second", ""},
+		"retryWhile": {route(`onException(E.class).maximumRedeliveries(0).retryWhile(simple("x"));`),
+			"an unknown number of times", "unknown unresolved"},
+		"async frees the thread": {route(`onException(E.class).maximumRedeliveries(1).delayPattern("0:600000")` +
+			`.asyncDelayedRedelivery();`), "10 minutes", ""},
+		"unless transacted": {route(`onException(E.class).maximumRedeliveries(1).delayPattern("0:600000")` +
+			`.asyncDelayedRedelivery(); from("jms:a?transacted=true");`), "10 minutes", "danger blocks-consumer"},
+		"as good as unlimited": {route("onException(E.class).maximumRedeliveries(Integer.MAX_VALUE);"),
+			"for ever", "danger unlimited-retries"},
+		"a run-time value": {route("onException(E.class).maximumRedeliveries(load());"),
+			"an unknown number", "unknown unresolved"},
+		"a changing variable": {route("int n = 1; if (x) n = -1; " +
+			"onException(E.class).maximumRedeliveries(n);"), "an unknown number", "unknown unresolved"},
+		"constants in a circle": {route("int a = b + b; int b = a + a; " +
+			"onException(E.class).maximumRedeliveries(a);"), "an unknown number", "unknown unresolved"},
+		"placeholders in a circle": {files{"c.xml": camelXML(`maximumRedeliveries="{{a}}"`)["camel.xml"],
+			"a.properties": "a=${a}${a}"}, "an unknown number", "unknown unresolved"},
+		"an unfilled placeholder": {camelXML(`maximumRedeliveries="-1" redeliveryDelay="{{wait}}"`),
+			"for ever, with unknown waits", "danger unlimited-retries, unknown unresolved"},
+		"an empty value": {files{"r.yaml": "- onException:\n    redeliveryPolicy:\n      " +
+			"maximumRedeliveries:"}, "an unknown number", "unknown unresolved"},
+		"keys bound to a Classic policy": {files{"a.yml": "jms.redelivery: {initial-redelivery-delay: 5, " +
+			"maximum-redeliveries: -1}"}, "for ever", "danger unlimited-retries"},
+		"a long sum": {camelXML(`maximumRedeliveries="864000"`), "10 days in all", ""},
+		"another repository's value": {files{"a/.git/HEAD": "",
+			"a/c.xml": camelXML(`maximumRedeliveries="{{n:2}}"`)["camel.xml"], "b/a.properties": "n=-1"}, "2 times",
+			""},
+		"capped by the method's caller": {classic("private RedeliveryPolicy base() { RedeliveryPolicy p = new " +
+			"RedeliveryPolicy(); p.setUseExponentialBackOff(true); return p; " +
+			"}\nvoid f() { base().setMaximumRedeliveryDelay(9000); }"), "up to 9 seconds", ""},
+		"an ambiguous number": {camelXML(`maximumRedeliveries="1" redeliveryDelay="1,500"`),
+			"unknown waits", "unknown unresolved"},
+		"a policy declared elsewhere": {files{"c.xml": `<onException redeliveryPolicyRef="p"/>`},
+			"an unknown number", "unknown unresolved"},
+		"the intake, changed": {route(`errorHandler(deadLetterChannel("jms:queue:RETRY.a")` +
+			`.useOriginalBody());`), "Does not retry.", "danger original-message"},
+		"the intake, original": {route(`errorHandler(deadLetterChannel("jms:queue:RETRY.a")` +
+			`.useOriginalMessage());`), "Does not retry.", ""},
+		"another dead-letter channel": {files{"c.xml": `<errorHandler type="DeadLetterChannel" ` +
+			`deadLetterUri="jms:failed"/>`}, "Does not retry.", "warning original-message"},
+		"a channel in YAML": {files{"c.yaml": "- error-handler:\n    dead-letter-channel:\n      " +
+			"dead-letter-uri: jms:RETRY.a"}, "Does not retry.", "danger original-message"},
+		"Classic's defaults": {brokerURL("useExponentialBackOff=true"),
+			"6 times, waiting up to 52.1 minutes", "danger blocks-consumer, warning no-cap"},
+		"Classic's tenth wait": {brokerURL("useExponentialBackOff=true maximumRedeliveries=10"), "22.6 days",
+			"danger blocks-consumer, danger long-wait, danger no-cap"},
+		"Classic never caps the first": {brokerURL("initialRedeliveryDelay=120000 useExponentialBackOff=true " +
+			"maximumRedeliveryDelay=5000"), "up to 2 minutes", "warning blocks-consumer"},
+		"Classic's -2 is no retry": {brokerURL("maximumRedeliveries=-2"), "Does not retry.", ""},
+		"a shell default":          {brokerURL("maximumRedeliveries=${N:-3}"), "3 times", ""},
+		"a non-blocking client": {brokerURL("redeliveryDelay=600000&jms.nonBlockingRedelivery=true"),
+			"10 minutes", ""},
+		"inside failover": {files{"a.env": "URL=failover:(tcp://a?" + tenHourOptions + ",tcp://b)"},
+			"unknown", "warning inside-failover"},
+		"Artemis counts the delivery": {artemis(`match="a" redelivery-delay="0"`), "9 times, with no wait", ""},
+		"Artemis caps at ten delays": {artemis(`match="a" redelivery-delay="1000" redelivery-delay-multiplier="3"`),
+			"up to 10 seconds", ""},
+		"Artemis 0 is for ever": {artemis(`match="a" max-delivery-attempts="0"`), "for ever",
+			"danger unlimited-retries"},
+		"as an intake should be": {artemis(`match="RETRY.#" max-delivery-attempts="-1"`), "for ever", ""},
+		"keys that nothing reads": {files{"a.yml": "retry: " + tenHourYAML}, "unknown",
+			"danger long-wait, danger unlimited-retries, unknown unknown-product, warning extra-zero"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			report := run(t, c.files)
-			if len(report.Policies) != 1 || !strings.Contains(report.Policies[0].WorstCase, c.says) || verdicts(report) != c.verdicts {
+			if len(report.Policies) != 1 || !strings.Contains(report.Policies[0].WorstCase, c.says) ||
+				verdicts(report) != c.verdicts {
 				t.Errorf("want %q with [%s], got %+v", c.says, c.verdicts, report)
 			}
 		})
@@ -72,7 +109,9 @@ func TestFormulasMatchStepByStep(t *testing.T) {
 		first, fixed, factor := pick(0, 500, 90_000), pick(0, 1000, 70_000), pick(1, 2, 5)
 		limit, spread := pick(-1, 0, 2000, 600_000), pick(1, 1.25)
 		r := &valueReader{map[model.Role]resolved{}, map[model.Role]string{}, map[model.Role]string{}}
-		for role, value := range map[model.Role]float64{model.Count: 12, model.InitialDelay: first, model.Delay: fixed, model.BackOff: 1, model.Multiplier: factor, model.MaxDelay: limit, model.UseJitter: 1, model.JitterFactor: spread - 1} {
+		for role, value := range map[model.Role]float64{model.Count: 12, model.InitialDelay: first, model.Delay: fixed,
+			model.BackOff: 1, model.Multiplier: factor, model.MaxDelay: limit,
+			model.UseJitter: 1, model.JitterFactor: spread - 1} {
 			r.resolved[role] = resolved{Value: model.Value{Text: model.FormatNumber(value)}}
 		}
 		next := map[model.Product]func(previous float64, retry int) float64{

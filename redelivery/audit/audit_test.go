@@ -13,7 +13,8 @@ import (
 
 func TestFindingsPointAtTheSetting(t *testing.T) {
 	for name, project := range map[string]files{
-		"XML":         {"c.xml": "<onException>\n<redeliveryPolicy redeliveryDelay='1'\n maximumRedeliveries='-1'/></onException>"},
+		"XML": {"c.xml": "<onException>\n<redeliveryPolicy redeliveryDelay='1'\n " +
+			"maximumRedeliveries='-1'/></onException>"},
 		"Java":        {"R.java": "class R { /* a\n*/ void f() { onException(E.class)\n.maximumRedeliveries(-1); }}"},
 		"YAML":        {"r.yaml": "- onException:\r\n    redeliveryPolicy:\r\n      maximumRedeliveries: -1"},
 		"URL":         {"Dockerfile": "# a\n\nENV URL=tcp://a?jms.redeliveryPolicy.maximumRedeliveries=-1"},
@@ -32,7 +33,8 @@ func TestEveryProfileAndBranchIsJudged(t *testing.T) {
 	for name, project := range map[string]files{
 		"Spring":  {"c.xml": handler, "application.properties": "n=3", "application-prod.yml": "n: -1"},
 		"Quarkus": {"c.xml": handler, "application.properties": "n=3\n%prod.n=-1"},
-		"if":      classic("void f(RedeliveryPolicy p) { if (x) p.setMaximumRedeliveries(-1); else p.setMaximumRedeliveries(3); }"),
+		"if": classic("void f(RedeliveryPolicy p) { if (x) p.setMaximumRedeliveries(-1); " +
+			"else p.setMaximumRedeliveries(3); }"),
 	} {
 		t.Run(name, func(t *testing.T) {
 			if report := run(t, project); len(report.Policies) != 2 || verdicts(report) != "danger unlimited-retries" {
@@ -49,7 +51,8 @@ func TestPlaceholdersComeFromTheFilesOwnModule(t *testing.T) {
 		"b/src/main/resources/application.properties": "n=-1",
 	}
 	for _, path := range []string{".", "a/src/main/java", "a/src/main/java/build/R.java"} {
-		if report := run(t, project, path, path); len(report.Policies) != 1 || !strings.HasPrefix(report.Policies[0].WorstCase, "Retries 3 times") {
+		if report := run(t, project, path, path); len(report.Policies) != 1 ||
+			!strings.HasPrefix(report.Policies[0].WorstCase, "Retries 3 times") {
 			t.Errorf("%s: %+v", path, report)
 		}
 	}
@@ -65,10 +68,12 @@ func TestUnreadableFilesAreReported(t *testing.T) {
 		"levels deep":    {"c.yaml": "redeliveryPolicy: " + strings.Repeat("[", 1000) + strings.Repeat("]", 1000)},
 		"NUL":            {"c.xml": "<\x00a\x00"},
 		"16 MiB":         {"c.xml": strings.Repeat(" ", maxFileBytes+1)},
-		"YAML: ":         {"c.xml": camelXML(`maximumRedeliveries="{{n:3}}"`)["camel.xml"], "application.yml": "n: -1\nm: ["},
+		"YAML: ": {"c.xml": camelXML(`maximumRedeliveries="{{n:3}}"`)["camel.xml"],
+			"application.yml": "n: -1\nm: ["},
 	} {
 		t.Run(cause, func(t *testing.T) {
-			if problems := run(t, project).Problems; len(problems) != 1 || !strings.Contains(problems[0].Message, cause) {
+			if problems := run(t, project).Problems; len(problems) != 1 ||
+				!strings.Contains(problems[0].Message, cause) {
 				t.Errorf("%+v", problems)
 			}
 		})
@@ -87,9 +92,11 @@ func TestUnreadableFilesAreReported(t *testing.T) {
 func TestPasswordsAreNeverPrinted(t *testing.T) {
 	url := "tcp://user:hunter2@mq:1?jms.password=hunter2&hunter2&" + tenHourOptions
 	report := run(t, files{
-		"a.sh": url, "broken.xml": `<a url="` + strings.Replace(url, "&hunter2", "&hunter2;", 1) + `"/>`, "broken.yaml": "a: [\"" + url,
-		"alias.yaml": "redeliveryPolicy: 1\npassword: *hunter2",
-		"R.java":     route(`errorHandler(deadLetterChannel("amqp://user:hunter2@mq").redeliveryDelay("` + url + `")); from("jms:a?password=hunter2");`)["Routes.java"],
+		"a.sh": url, "broken.xml": `<a url="` + strings.Replace(url, "&hunter2", "&hunter2;", 1) + `"/>`,
+		"broken.yaml": "a: [\"" + url,
+		"alias.yaml":  "redeliveryPolicy: 1\npassword: *hunter2",
+		"R.java": route(`errorHandler(deadLetterChannel("amqp://user:hunter2@mq").redeliveryDelay("` + url +
+			`")); from("jms:a?password=hunter2");`)["Routes.java"],
 	})
 	printed, err := json.Marshal(report)
 	if err != nil || report.Dangers == 0 || len(report.Problems) != 3 || strings.Contains(string(printed), "hunter2") {

@@ -30,7 +30,8 @@ func (a *assessment) parks() bool {
 func (a *assessment) checkCount() {
 	if a.countKnown && a.retries == forEver && !a.parks() {
 		a.find(Danger, "unlimited-retries", []model.Role{model.Count},
-			fmt.Sprintf("unlimited retries: with %s=%s a message that can never succeed is retried for ever", a.resolved[model.Count].Name, a.shown[model.Count]))
+			fmt.Sprintf("unlimited retries: with %s=%s a message that can never succeed is retried for ever",
+				a.resolved[model.Count].Name, a.shown[model.Count]))
 	}
 }
 
@@ -57,7 +58,8 @@ func (a *assessment) checkWaits() {
 		longest = a.wait(retry)
 	}
 	if longest > hour {
-		a.find(severity, "long-wait", blamed, fmt.Sprintf("a wait over an hour: %s before retry %d%s", words(longest), retry, condition))
+		a.find(severity, "long-wait", blamed,
+			fmt.Sprintf("a wait over an hour: %s before retry %d%s", words(longest), retry, condition))
 	}
 	if a.growth > 1 && a.second > 0 && math.IsInf(a.limit, 1) && a.retries > 1 {
 		uncapped := Warning
@@ -65,13 +67,15 @@ func (a *assessment) checkWaits() {
 			uncapped = severity
 		}
 		a.find(uncapped, "no-cap", []model.Role{model.MaxDelay, model.BackOff},
-			fmt.Sprintf("growth with no cap: each wait is %s times the last; set maximumRedeliveryDelay", model.FormatNumber(a.growth)))
+			fmt.Sprintf("growth with no cap: each wait is %s times the last; set maximumRedeliveryDelay",
+				model.FormatNumber(a.growth)))
 	}
 	if why := a.blocks(); why != "" && longest > blockingWarning {
 		if longest <= blockingDanger {
 			severity = Warning
 		}
-		a.find(severity, "blocks-consumer", blamed, fmt.Sprintf("a long wait blocks the consumer (%s%s): %s", length, condition, why))
+		a.find(severity, "blocks-consumer", blamed,
+			fmt.Sprintf("a long wait blocks the consumer (%s%s): %s", length, condition, why))
 	}
 }
 
@@ -101,8 +105,9 @@ func (a *assessment) checkZeros() {
 			meant = hour
 		}
 		if slices.Contains(usualWaits, meant) {
-			a.find(Warning, "extra-zero", []model.Role{role}, fmt.Sprintf("a probable extra zero: %s=%s is %s; did you mean %s (%s)?",
-				a.resolved[role].Name, a.shown[role], words(millis), model.FormatNumber(meant), words(meant)))
+			a.find(Warning, "extra-zero", []model.Role{role},
+				fmt.Sprintf("a probable extra zero: %s=%s is %s; did you mean %s (%s)?",
+					a.resolved[role].Name, a.shown[role], words(millis), model.FormatNumber(meant), words(meant)))
 		}
 	}
 }
@@ -115,9 +120,11 @@ func (a *assessment) checkDeadLetterChannel() {
 	}
 	// The loop needs the failure to come back, which is certain only for an intake queue.
 	if intakeEndpoint.MatchString(a.resolved[model.DeadLetterURI].Text) {
-		a.find(Danger, "original-message", nil, "deadLetterChannel without useOriginalMessage: a route that drops the Retry headers would retry for ever")
+		a.find(Danger, "original-message", nil,
+			"deadLetterChannel without useOriginalMessage: a route that drops the Retry headers would retry for ever")
 	} else {
-		a.find(Warning, "original-message", nil, "deadLetterChannel without useOriginalMessage sends the message as the route left it; "+
-			"pointed at redeliver, a route that drops the Retry headers would retry for ever")
+		a.find(Warning, "original-message", nil,
+			"deadLetterChannel without useOriginalMessage sends the message as the route left it; "+
+				"pointed at redeliver, a route that drops the Retry headers would retry for ever")
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"regexp"
-	"slices"
 	"strings"
 
 	"redeliver/redelivery/audit/model"
@@ -32,7 +31,8 @@ func equivalent(s schedule, queue string, product model.Product) string {
 	if product == model.Artemis {
 		queue = strings.ReplaceAll(queue, "#", ">")
 	}
-	if !plainQueue.MatchString(queue) || policy.CheckPattern(queue) != nil || policy.DefaultLayout.Reserved(queue) || queue == ">" {
+	usable := plainQueue.MatchString(queue) && policy.CheckPattern(queue) == nil
+	if !usable || policy.DefaultLayout.Reserved(queue) || queue == ">" {
 		line("  your-queue:", "put the queue's name here")
 	} else if product == model.Artemis && policy.IsWildcard(queue) {
 		line(fmt.Sprintf("  %q:", queue), "on Artemis a wildcard needs shared_intake")
@@ -73,7 +73,7 @@ func equivalent(s schedule, queue string, product model.Product) string {
 			note = fmt.Sprint("the first ", maxListed, " waits only")
 		}
 		for len(delays) > 1 && delays[len(delays)-1] == delays[len(delays)-2] {
-			delays = slices.Delete(delays, len(delays)-1, len(delays))
+			delays = delays[:len(delays)-1]
 		}
 		line("    delays: ["+strings.Join(delays, ", ")+"]", note)
 	}

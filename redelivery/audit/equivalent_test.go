@@ -25,8 +25,10 @@ func TestEquivalentLoadsAndWaitsTheSame(t *testing.T) {
 		model.DelayPattern: {"", "", "", "0:1000;5:7200000", "3:500;400:900"},
 	}
 	rapid.Check(t, func(t *rapid.T) {
-		d := model.NewDeclaration(rapid.SampledFrom([]model.Product{model.Camel, model.ClassicClient, model.Artemis}).Draw(t, "product"), model.Place{})
-		d.Queue = rapid.SampledFrom([]string{"", "orders", "mail.#", "#", "a.#.b", "a,b", "123", "${name}", "ActiveMQ.DLQ"}).Draw(t, "queue")
+		d := model.NewDeclaration(rapid.SampledFrom([]model.Product{model.Camel, model.ClassicClient,
+			model.Artemis}).Draw(t, "product"), model.Place{})
+		d.Queue = rapid.SampledFrom([]string{"", "orders", "mail.#", "#", "a.#.b", "a,b", "123", "${name}",
+			"ActiveMQ.DLQ"}).Draw(t, "queue")
 		values := map[model.Role]resolved{}
 		for role, texts := range choices {
 			if texts != nil {

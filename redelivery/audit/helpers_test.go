@@ -57,7 +57,8 @@ func verdicts(report Report) string {
 }
 
 func route(body string) files {
-	return files{"Routes.java": "import org.apache.camel.builder.RouteBuilder;\nclass Routes extends RouteBuilder {\npublic void configure() {\n" + body + "\n}}"}
+	return files{"Routes.java": "import org.apache.camel.builder.RouteBuilder;\nclass Routes extends RouteBuilder " +
+		"{\npublic void configure() {\n" + body + "\n}}"}
 }
 
 func classic(members string) files {
@@ -69,7 +70,8 @@ func camelXML(attributes string) files {
 }
 
 func brokerURL(options string) files {
-	return files{"run.sh": "URL='tcp://mq:61616?jms.redeliveryPolicy." + strings.ReplaceAll(options, " ", "&jms.redeliveryPolicy.") + "'"}
+	return files{"run.sh": "URL='tcp://mq:61616?jms.redeliveryPolicy." +
+		strings.ReplaceAll(options, " ", "&jms.redeliveryPolicy.") + "'"}
 }
 
 func addressSettings(settings string) files {

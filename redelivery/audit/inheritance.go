@@ -50,7 +50,9 @@ func (r *markupReader) noteHandler(n *node) {
 func inheritAddressSettings(found []*model.Declaration) {
 	// Wildcards are filed under their leading literal words, so that a match meets only likely ones.
 	byPrefix := map[string][]*model.Declaration{}
-	found = slices.DeleteFunc(slices.Clone(found), func(d *model.Declaration) bool { return d.Product != model.Artemis || len(d.Values) == 0 })
+	found = slices.DeleteFunc(slices.Clone(found), func(d *model.Declaration) bool {
+		return d.Product != model.Artemis || len(d.Values) == 0
+	})
 	for _, d := range found {
 		if i := strings.IndexAny(d.Queue, "#*"); i >= 0 {
 			prefix := strings.TrimSuffix(d.Queue[:i], ".")

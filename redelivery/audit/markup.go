@@ -36,7 +36,8 @@ func findInMarkup(file string, kind format, text string, offset int) ([]*model.D
 	for _, root := range roots {
 		r := markupReader{
 			file: file, kind: kind, offset: offset, mentions: model.ProductNamedIn(model.Fold(filepath.Base(file))),
-			declared: map[*node]*model.Declaration{}, byID: map[string]*model.Declaration{}, handlers: map[*node]*model.Declaration{},
+			declared: map[*node]*model.Declaration{}, byID: map[string]*model.Declaration{},
+			handlers: map[*node]*model.Declaration{},
 		}
 		root.each(r.note)
 		root.each(r.declare)
@@ -65,7 +66,9 @@ func (r *markupReader) note(n *node) {
 	case n.is("xmlns", "apiversion", "initial"):
 		r.mentions = cmp.Or(model.ProductNamedIn(model.Fold(n.text)), r.mentions)
 	}
-	if kind := formatOf("." + n.name); r.kind == yamlFormat && kind >= xmlFormat && strings.Contains(n.text, "\n") {
+	kind := formatOf("." + n.name)
+	repeatsParent := r.kind == xmlFormat && n.is("value") && n.parent.text == n.text
+	if r.kind == yamlFormat && kind >= xmlFormat && strings.Contains(n.text, "\n") {
 		// A file inside a Kubernetes ConfigMap.
 		if new(fileReader).hasMarker([]byte(n.text)) {
 			found, err := findInMarkup(r.file, kind, n.text, r.place(n).Line-1)
@@ -73,7 +76,7 @@ func (r *markupReader) note(n *node) {
 		}
 	} else if n.is("brokerproperties") {
 		r.noteBrokerProperties(n)
-	} else if n.text != "" && (r.kind != xmlFormat || !n.is("value") || n.parent.text != n.text) && !n.is("description") {
+	} else if n.text != "" && !repeatsParent && !n.is("description") {
 		r.found = append(r.found, model.FindURLs(n.text, r.place(n))...)
 	}
 }
@@ -101,8 +104,8 @@ func (r *markupReader) declare(n *node) {
 	r.declared[n] = d
 	r.found = append(r.found, d)
 	r.take(d, n)
-	if id := cmp.Or(n.value("id", "name"), n.name); d.Product == model.Camel {
-		r.byID[id] = d
+	if d.Product == model.Camel {
+		r.byID[cmp.Or(n.value("id", "name"), n.name)] = d
 	}
 }
 
@@ -110,7 +113,8 @@ func (r *markupReader) declare(n *node) {
 func (r *markupReader) take(d *model.Declaration, n *node) {
 	for _, child := range n.children {
 		switch {
-		case child.is("properties", "parameters"), child.is("log", "sink") && n.parent.is("spec"), child.is("redeliverypolicy") && d.Product == model.Camel:
+		case child.is("properties", "parameters"), child.is("log", "sink") && n.parent.is("spec"),
+			child.is("redeliverypolicy") && d.Product == model.Camel:
 			if ref := child.value("ref"); ref != "" {
 				d.Set("redeliveryPolicyRef", ref, r.place(child))
 			}

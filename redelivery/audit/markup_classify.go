@@ -29,7 +29,7 @@ func (r *markupReader) classify(n *node) *model.Declaration {
 	case n.is(handlerKeys...) && r.isCamel(n), n.is("redeliverypolicyprofile"):
 		d = model.NewDeclaration(model.Camel, at)
 		kind := n.key + model.Fold(class)
-		d.DeadLetterChannel = strings.Contains(kind, "deadletterchannel") && (class != "" || n.value("deadletteruri") != "")
+		d.DeadLetterChannel = strings.Contains(kind, "deadletterchannel") && class+n.value("deadletteruri") != ""
 		d.Transacted = strings.Contains(kind, "transaction")
 	case n.is("redeliverypolicy") && n.within("redeliverypolicymap", "redeliveryplugin"):
 		d = model.NewDeclaration(model.ClassicClient, at)
@@ -47,10 +47,9 @@ func (r *markupReader) classify(n *node) *model.Declaration {
 
 // isCamel tells Camel's handlers from an application's own keys of the same name.
 func (r *markupReader) isCamel(n *node) bool {
-	if r.kind == xmlFormat || n.byKey["redeliverypolicy"] != nil || n.value("deadletteruri", "redeliverypolicyref") != "" {
-		return true
-	}
-	return n.parent.is("") && n.byKey["retrywhile"] != nil || r.mentions == model.Camel && n.parent.is("spec")
+	return r.kind == xmlFormat ||
+		n.byKey["redeliverypolicy"] != nil || n.value("deadletteruri", "redeliverypolicyref") != "" ||
+		n.parent.is("") && n.byKey["retrywhile"] != nil || r.mentions == model.Camel && n.parent.is("spec")
 }
 
 func (r *markupReader) withinPluginBean(n *node) bool {
@@ -72,15 +71,18 @@ func (r *markupReader) classifyByName(n *node) *model.Declaration {
 	path := n.path()
 	product := model.ProductNamedIn(path)
 	switch {
-	case isPolicy && (product == "" && n.parent.is("jms") || strings.HasPrefix(n.parent.value("class"), "org.apache.activemq.")):
+	case isPolicy && product == "" && n.parent.is("jms"),
+		isPolicy && strings.HasPrefix(n.parent.value("class"), "org.apache.activemq."):
 		product = model.ClassicClient
 	case isPolicy || n.parent == nil:
 		product = cmp.Or(product, r.mentions)
-	case n.value("maximumredeliveries", "maximumredeliverydelay") == "", strings.Contains(path, "repo"), strings.HasPrefix(path, "camelcomponent"):
+	case n.value("maximumredeliveries", "maximumredeliverydelay") == "",
+		strings.Contains(path, "repo"), strings.HasPrefix(path, "camelcomponent"):
 		// Aggregation repositories and Camel components reuse these names.
 		return nil
 	}
-	if product == "" && n.value("initialredeliverydelay") != "" && (strings.Contains(path, "jms") || strings.Contains(path, "amq")) {
+	hasInitialDelay := n.value("initialredeliverydelay") != ""
+	if product == "" && hasInitialDelay && (strings.Contains(path, "jms") || strings.Contains(path, "amq")) {
 		product = model.ClassicClient
 	}
 	if product == "" && (names < 3 || r.kind == xmlFormat) {
@@ -88,7 +90,7 @@ func (r *markupReader) classifyByName(n *node) *model.Declaration {
 	}
 	d := model.NewDeclaration(cmp.Or(product, model.UnknownProduct), r.place(n))
 	d.BareProperties = r.kind != xmlFormat
-	if d.Product == model.Camel && n.value("initialredeliverydelay") != "" && r.kind != xmlFormat {
+	if d.Product == model.Camel && hasInitialDelay && r.kind != xmlFormat {
 		d.Product = model.ClassicClient
 	}
 	return d

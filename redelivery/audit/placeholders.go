@@ -48,12 +48,14 @@ func (x *propertyIndex) resolve(value model.Value, profile string, others map[st
 			}
 			text, result.from = chosen.text, &chosen.Place
 		} else if !hasDefault {
-			text = model.Opaque("the placeholder " + strings.ReplaceAll(key, model.OpaqueMark, "") + ", which no file nearby fills")
+			name := strings.ReplaceAll(key, model.OpaqueMark, "")
+			text = model.Opaque("the placeholder " + name + ", which no file nearby fills")
 		} else if text != "-1" {
 			// The shell writes ${NAME:-5000} and ${NAME:--1}. Spring's only useful negative is -1.
 			text = strings.TrimPrefix(text, "-")
 		}
-		if result.Text = result.Text[:span[0]] + text + result.Text[span[1]:]; len(result.Text) > maxValueBytes {
+		result.Text = result.Text[:span[0]] + text + result.Text[span[1]:]
+		if len(result.Text) > maxValueBytes {
 			break
 		}
 	}

@@ -97,7 +97,8 @@ func (p *project) walk(path string, isFolder bool, visit func(string)) {
 			visit(child)
 		default:
 			// Links to folders are left alone, as they can loop.
-			if info, err := os.Stat(child); err == nil && info.Mode().IsRegular() || err != nil && formatOf(child) != plainFormat {
+			info, err := os.Stat(child)
+			if err == nil && info.Mode().IsRegular() || err != nil && formatOf(child) != plainFormat {
 				visit(child)
 			}
 		}

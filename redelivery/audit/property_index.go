@@ -99,7 +99,8 @@ func (p *project) properties(name string) (map[string][]property, error) {
 	return values, err
 }
 
-// inFolder returns a key's values under a folder. In the asker's own module, a broken file that may hold one is reported.
+// inFolder returns a key's values under a folder.
+// In the asker's own module, a broken file that may hold one is reported.
 func (x *propertyIndex) inFolder(q question, ownModule bool) []property {
 	found, asked := x.answers[q]
 	if asked {
@@ -125,7 +126,8 @@ func (x *propertyIndex) nearest(key, file string) []property {
 	module, inTest := x.project.moduleOf(file), x.project.inTest(file)
 	for _, folder := range foldersUpFrom(module) {
 		values := slices.Clone(x.inFolder(question{folder, key}, folder == module))
-		if values = slices.DeleteFunc(values, func(p property) bool { return p.inTest && !inTest }); len(values) > 0 {
+		values = slices.DeleteFunc(values, func(p property) bool { return p.inTest && !inTest })
+		if len(values) > 0 {
 			return values
 		}
 		if _, err := os.Lstat(path.Join(folder, ".git")); err == nil {

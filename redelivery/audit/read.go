@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -38,9 +39,10 @@ func (r *fileReader) read(path string) ([]byte, error) {
 	if _, err := r.raw.ReadFrom(io.LimitReader(decoded, sniffBytes)); err != nil {
 		return nil, err
 	}
-	if binary := bytes.IndexByte(r.raw.Bytes(), 0) >= 0; binary && formatOf(path) <= ignoredFormat {
-		return nil, nil
-	} else if binary {
+	if bytes.IndexByte(r.raw.Bytes(), 0) >= 0 {
+		if formatOf(path) <= ignoredFormat {
+			return nil, nil
+		}
 		return nil, errors.New("holds NUL bytes: save it as UTF-8, or as UTF-16 with a byte-order mark")
 	}
 	if _, err := r.raw.ReadFrom(io.LimitReader(decoded, maxFileBytes)); err != nil {
@@ -86,21 +88,56 @@ func (r *fileReader) hasMarker(content []byte) bool {
 		folded[length] = b | 0x20 // lower case, for a letter
 		length += int(keptByFold[b])
 	}
-	return slices.ContainsFunc(markers, func(marker string) bool { return bytes.Contains(folded[:length], []byte(marker)) })
+	folded = folded[:length]
+	return slices.ContainsFunc(markers, func(marker string) bool { return bytes.Contains(folded, []byte(marker)) })
 }
 
 func (p *project) declarations(reader *fileReader, path string) []*model.Declaration {
 	content, err := reader.read(path)
-	if err != nil {
-		p.report(path, err)
-		return nil
+	var found []*model.Declaration
+	if err == nil && reader.hasMarker(content) {
+		found, err = p.find(path, asText(content))
 	}
-	if !reader.hasMarker(content) {
-		return nil
-	}
-	found, err := p.find(path, asText(content))
 	if err != nil {
 		p.report(path, err)
 	}
 	return found
+}
+
+type format int
+
+const (
+	plainFormat format = iota
+	ignoredFormat
+	javaFormat
+	xmlFormat
+	yamlFormat
+	propertiesFormat
+)
+
+func formatOf(path string) format {
+	switch strings.ToLower(filepath.Ext(path)) {
+	case ".java", ".kt", ".groovy", ".scala":
+		return javaFormat
+	case ".xml":
+		return xmlFormat
+	case ".yaml", ".yml":
+		return yamlFormat
+	case ".properties", ".cfg":
+		return propertiesFormat
+	case ".md", ".adoc", ".rst", ".html", ".log", ".csv", ".tsv", ".patch", ".diff":
+		return ignoredFormat // prose and records configure nothing
+	}
+	return plainFormat
+}
+
+func (p *project) find(path, text string) ([]*model.Declaration, error) {
+	switch kind := formatOf(path); kind {
+	case plainFormat, ignoredFormat:
+		return new(model.Consumers).Apply(model.FindURLs(text, model.Place{File: path, Line: 1})), nil
+	case javaFormat:
+		return p.java.Find(path, text)
+	default:
+		return findInMarkup(path, kind, text, 0)
+	}
 }

@@ -91,16 +91,20 @@ func camelSchedule(r *valueReader) schedule {
 		r.unknowns[model.PolicyRef] = "names a policy declared elsewhere, which is audited where it stands"
 	}
 	if r.has(model.RetryWhile) {
-		s.retries, r.unknowns[model.RetryWhile] = forEver, "decides how often to retry, whatever maximumRedeliveries says"
+		s.retries = forEver
+		r.unknowns[model.RetryWhile] = "decides how often to retry, whatever maximumRedeliveries says"
 	} else if !r.flag(model.Disabled) {
 		retries := r.number(model.Count, 0)
-		if s.retries = boundedCount(retries); retries < 0 {
+		s.retries = boundedCount(retries)
+		if retries < 0 {
 			s.retries = forEver
 		}
 	}
-	if s.steps = r.pattern(); s.steps != nil {
+	s.steps = r.pattern()
+	if s.steps != nil {
 		s.formula = func(s schedule, retry float64) float64 {
-			return s.steps[sort.Search(len(s.steps), func(i int) bool { return float64(s.steps[i].from) > retry })-1].wait
+			next := sort.Search(len(s.steps), func(i int) bool { return float64(s.steps[i].from) > retry })
+			return s.steps[next-1].wait
 		}
 		return s
 	}
@@ -118,14 +122,14 @@ func camelSchedule(r *valueReader) schedule {
 // classicSchedule follows RedeliveryPolicy.getNextRedeliveryDelay, which only the second retry onwards uses.
 func classicSchedule(r *valueReader) schedule {
 	retries := r.number(model.Count, model.ClassicRetries)
-	s := schedule{retries: boundedCount(retries), first: r.number(model.InitialDelay, 1000), growth: growthOf(r, 5), spread: spreadOf(r), limit: math.Inf(1)}
+	s := schedule{retries: boundedCount(retries), limit: math.Inf(1)}
+	s.first, s.growth, s.spread = r.number(model.InitialDelay, 1000), growthOf(r, 5), spreadOf(r)
 	if retries == -1 {
 		s.retries = forEver
 	}
 	fixed := r.number(model.Delay, 1000)
 	s.second = fixed
-	grows := s.growth > 1 && s.first > 0
-	if grows {
+	if s.growth > 1 && s.first > 0 {
 		s.second = s.first * s.growth
 	}
 	if limit := r.number(model.MaxDelay, -1); limit != -1 && s.growth > 1 {
@@ -150,7 +154,8 @@ func classicSchedule(r *valueReader) schedule {
 // artemisSchedule follows QueueImpl.calculateRedeliveryDelay. Its count includes the first delivery.
 func artemisSchedule(r *valueReader) schedule {
 	attempts := r.number(model.Count, 10)
-	s := schedule{retries: boundedCount(attempts - 1), first: r.number(model.Delay, 0), growth: max(r.number(model.Multiplier, 1), 0), spread: 1 + max(r.number(model.JitterFactor, 0), 0)}
+	s := schedule{retries: boundedCount(attempts - 1), first: r.number(model.Delay, 0)}
+	s.growth, s.spread = max(r.number(model.Multiplier, 1), 0), 1+max(r.number(model.JitterFactor, 0), 0)
 	if attempts <= 0 {
 		s.retries = forEver
 	}

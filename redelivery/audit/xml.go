@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"encoding/xml"
 	"errors"
 	"io"
@@ -38,9 +39,7 @@ func parseXML(text string) ([]*node, error) {
 		case xml.CharData:
 			content.Write(token)
 		case xml.EndElement:
-			if current.text = strings.TrimSpace(content.String()); current.text == "" {
-				current.text = current.value("value")
-			}
+			current.text = cmp.Or(strings.TrimSpace(content.String()), current.value("value"))
 			open = open[:len(open)-1]
 			content.Reset()
 		}

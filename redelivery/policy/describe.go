@@ -51,7 +51,8 @@ func (e Ending) String() string {
 	if long.Reason != short.Reason {
 		reason += " or " + string(long.Reason)
 	}
-	return fmt.Sprintf("after %s, in %s (%s)", retries, span(Roughly(min(short.After, long.After)), Roughly(max(short.After, long.After))), reason)
+	after := span(Roughly(min(short.After, long.After)), Roughly(max(short.After, long.After)))
+	return fmt.Sprintf("after %s, in %s (%s)", retries, after, reason)
 }
 
 func span(from, to string) string {

@@ -51,7 +51,8 @@ func ParseDuration(text string) (time.Duration, error) {
 		previous = unitSize(part[2])
 		number, _ := strconv.ParseFloat(part[1], 64) // Too many digits give +Inf, refused below.
 		total += number * float64(previous/time.Millisecond)
-		if rest = rest[len(part[0]):]; rest == "" {
+		rest = rest[len(part[0]):]
+		if rest == "" {
 			break
 		}
 	}

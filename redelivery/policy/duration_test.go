@@ -10,16 +10,19 @@ import (
 
 func TestParseDuration(t *testing.T) {
 	for text, want := range map[string]time.Duration{
-		"500ms": sec / 2, "1.5s": 1500 * time.Millisecond, "1h30m": 90 * minute, " 1H  30M ": 90 * minute, "1h\u00a030m": 90 * minute,
-		"3d": 72 * hour, "10 minutes": 10 * minute, "1 day 2 hrs": 26 * hour, "5min": 5 * minute, "0s": 0,
+		"500ms": sec / 2, "1.5s": 1500 * time.Millisecond, "1h30m": 90 * minute, " 1H  30M ": 90 * minute,
+		"1h\u00a030m": 90 * minute,
+		"3d":          72 * hour, "10 minutes": 10 * minute, "1 day 2 hrs": 26 * hour, "5min": 5 * minute, "0s": 0,
 	} {
 		if got, err := ParseDuration(text); got != want || err != nil {
 			t.Errorf("%q: %v, %v", text, got, err)
 		}
 	}
 	for text, want := range map[string]string{
-		"36000000": "no unit", "3_600_000": "no unit", "-1s": "negative", "": "not a duration", "1h30": "not a duration",
-		"1,5s": "not a duration", "1 month": "not a duration", "10s 1m": "not a duration", "99999999999999999999d": "50 years",
+		"36000000": "no unit", "3_600_000": "no unit", "-1s": "negative", "": "not a duration",
+		"1h30": "not a duration",
+		"1,5s": "not a duration", "1 month": "not a duration", "10s 1m": "not a duration",
+		"99999999999999999999d": "50 years",
 	} {
 		if _, err := ParseDuration(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: %v, want %q", text, err, want)

@@ -22,7 +22,9 @@ type Layout struct {
 }
 
 // DefaultLayout is the layout of a configuration that sets none.
-var DefaultLayout = Layout{Intake: "RETRY." + Placeholder, DeadLetter: "DEAD." + Placeholder, Hold: "HOLD." + Placeholder}
+var DefaultLayout = Layout{
+	Intake: "RETRY." + Placeholder, DeadLetter: "DEAD." + Placeholder, Hold: "HOLD." + Placeholder,
+}
 
 // The brokers' own destinations.
 var (

@@ -3,13 +3,15 @@ package policy
 import (
 	"errors"
 	"fmt"
-	"slices"
+	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 )
 
 const maxQueueName = 1000
+
+var destinationPrefix = regexp.MustCompile(`^/(temp-|remote-temp-)?(queue|topic)/|^ID:|://`)
 
 // CheckQueueName refuses a name that a broker would read as anything but one queue.
 func CheckQueueName(name string) error {
@@ -43,7 +45,7 @@ func nameFault(name string) string {
 		return "holds a comma, which makes it several destinations"
 	case strings.Contains(name, "?"):
 		return "holds a ?, which starts destination options"
-	case hasDestinationPrefix(name):
+	case destinationPrefix.MatchString(name):
 		return "starts with a destination prefix: give the bare name of a queue"
 	case strings.Count(name, "::") > 1 || strings.HasPrefix(name, "::") || strings.HasSuffix(name, "::"):
 		return "is not of the form address::queue"
@@ -60,10 +62,4 @@ func nameFault(name string) string {
 		}
 	}
 	return ""
-}
-
-func hasDestinationPrefix(name string) bool {
-	prefixes := []string{"/queue/", "/topic/", "/temp-queue/", "/temp-topic/", "/remote-temp-queue/", "/remote-temp-topic/", "ID:"}
-	return strings.Contains(name, "://") ||
-		slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }

@@ -91,8 +91,10 @@ func Step(state OutageState, o Observation) (OutageState, Gate) {
 	s := stepper{OutageState: state, o: o, now: mark{o.Now.UTC(), o.Counts}}
 	change := o.since(s.Last.Counts)
 	// Totals or a clock that went back mean that Redis lost data or failed over.
-	if s.Version != outageVersion || min(change.Released, change.Refailed, change.FirstFailures) < 0 || s.elapsed(s.Last.At) < -time.Minute {
-		s.OutageState = OutageState{Version: outageVersion, Mark: s.now, LastRelease: s.now.At, Watch: watch{Window: s.now}}
+	totalsFell := min(change.Released, change.Refailed, change.FirstFailures) < 0
+	if s.Version != outageVersion || totalsFell || s.elapsed(s.Last.At) < -time.Minute {
+		s.OutageState = OutageState{Version: outageVersion, Mark: s.now, LastRelease: s.now.At}
+		s.Watch.Window = s.now
 		change = Counts{}
 	}
 	if change.Released > 0 {

@@ -13,9 +13,9 @@ const (
 	// The quiet between a failure and the next probe grows with the hold, up to maxProbeGap.
 	probesPerHold = 60
 	maxProbeGap   = 12 * time.Second
-	// minPatience is how long a message must stay away to count as processed, if consumers are quick.
-	minPatience = 5 * time.Second
-	maxLag      = 2 * time.Minute
+	// minSuccessWait is how long a message must stay away to count as processed, if consumers are quick.
+	minSuccessWait = 5 * time.Second
+	maxLag         = 2 * time.Minute
 
 	// A hold lasts firstHold. It doubles, up to longestHold, each time that a whole sweep fails.
 	firstHold   = 2 * time.Minute
@@ -53,7 +53,8 @@ type hold struct {
 
 // reopen ends a hold. Failures that go on as they did during it are no new surge.
 func (s *stepper) reopen(heap int64) {
-	s.Watch = watch{Window: s.now, UsualFailures: s.o.since(s.Hold.Start.Counts).FirstFailures, Heap: heap, RampSince: s.Ramp.Since}
+	failures := s.o.since(s.Hold.Start.Counts).FirstFailures
+	s.Watch = watch{Window: s.now, UsualFailures: failures, Heap: heap, RampSince: s.Ramp.Since}
 	s.Phase, s.Mark, s.Allowed, s.Hold, s.Ramp = PhaseOpen, s.now, 0, hold{}, ramp{}
 }
 
@@ -102,8 +103,9 @@ func (s *stepper) stepHeld(change Counts) {
 		s.Hold.Probing, s.Hold.Confirmed = false, true
 		s.Hold.Lag = min(max(s.elapsed(s.LastRelease), s.Hold.Lag), maxLag)
 		// More than the probe came back, so the probe itself may still be out.
-		if sample := s.sample(); sample.Released > 0 && sample.Refailed > sample.Released && s.Hold.ProbeFrom.Before(s.Mark.At) {
-			s.Hold.ProbeFrom = s.LastRelease.Add(s.patience() + minPatience)
+		sample := s.sample()
+		if sample.Released > 0 && sample.Refailed > sample.Released && s.Hold.ProbeFrom.Before(s.Mark.At) {
+			s.Hold.ProbeFrom = s.LastRelease.Add(s.successWait() + minSuccessWait)
 		}
 	}
 	// A lone new failure behind an old heap is likely to be healthy.
@@ -114,9 +116,10 @@ func (s *stepper) stepHeld(change Counts) {
 	if s.Hold.Probing && s.unspent() == 0 && s.sample().Released == 0 {
 		s.Hold.Probing = false // The probe was drained or given up before it left.
 	}
+	stayedAway := s.unspent() == 0 && s.elapsed(s.LastRelease) >= s.successWait()
 	switch {
 	// A probe waits behind the queue's backlog, so its staying away shows nothing while that is still failing.
-	case s.Hold.Probing && s.unspent() == 0 && s.elapsed(s.LastRelease) >= s.patience() && s.elapsed(s.BackBy) >= minPatience:
+	case s.Hold.Probing && stayedAway && s.elapsed(s.BackBy) >= minSuccessWait:
 		s.startRamp(s.Mark.At)
 	case s.Hold.Probing:
 	case s.o.Waiting == 0:
@@ -137,7 +140,7 @@ func (s *stepper) sweepSoon() {
 	}
 }
 
-func (s *stepper) patience() time.Duration { return max(minPatience, s.Hold.Lag*3/2) }
+func (s *stepper) successWait() time.Duration { return max(minSuccessWait, s.Hold.Lag*3/2) }
 
 func (s *stepper) stepSweeping() {
 	if s.unspent() == 0 {

@@ -60,8 +60,9 @@ func (s *stepper) settle() { s.Phase, s.Allowed = PhaseSettling, s.o.Released }
 func (s *stepper) stepSettling() {
 	sample := s.sample()
 	silence := min(s.elapsed(s.LastRelease), s.elapsed(s.LastRefail))
-	switch allBack := sample.Refailed > 0 && sample.Refailed >= sample.Released; {
-	case !allBack && (silence < s.patience() || s.elapsed(s.LastRelease) < s.Ramp.Doubt+batchGap):
+	allBack := sample.Refailed > 0 && sample.Refailed >= sample.Released
+	switch {
+	case !allBack && (silence < s.successWait() || s.elapsed(s.LastRelease) < s.Ramp.Doubt+batchGap):
 	case s.Ramp == ramp{}:
 		s.judgeSweep(sample)
 	default:

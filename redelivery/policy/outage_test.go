@@ -15,7 +15,8 @@ var epoch = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 func heldQueue(t *testing.T) (OutageState, Observation) {
 	t.Helper()
 	state, _ := Step(OutageState{}, Observation{Now: epoch})
-	o := Observation{Now: epoch.Add(sec), Counts: Counts{Released: 50, Refailed: 50, FirstFailures: 50}, Waiting: 50, Due: 50}
+	o := Observation{Now: epoch.Add(sec), Counts: Counts{Released: 50, Refailed: 50, FirstFailures: 50}, Waiting: 50,
+		Due: 50}
 	state, gate := Step(state, o)
 	if gate != (Gate{Held: true}) {
 		t.Fatalf("50 of 50 retries failed, and the gate is %+v", gate)
@@ -72,7 +73,8 @@ func TestOutageAlwaysEnds(t *testing.T) {
 			o.Released, o.Waiting, o.Due = o.Released+released, o.Waiting-released, max(o.Due-released, 0)
 		}
 		for range rapid.IntRange(1, 60).Draw(t, "steps") {
-			first, again := rapid.Int64Range(0, 300).Draw(t, "first"), rapid.Int64Range(0, o.Released-o.Refailed).Draw(t, "again")
+			first, again := rapid.Int64Range(0, 300).Draw(t, "first"), rapid.Int64Range(0,
+				o.Released-o.Refailed).Draw(t, "again")
 			o.FirstFailures, o.Refailed, o.Waiting = o.FirstFailures+first, o.Refailed+again, o.Waiting+first+again
 			o.Due = rapid.Int64Range(0, o.Waiting).Draw(t, "due")
 			step(time.Duration(rapid.IntRange(0, 200).Draw(t, "seconds")) * sec)

@@ -21,7 +21,8 @@ func Preset(name string, initialDelay time.Duration) (Policy, bool) {
 		p.InitialDelay, p.Multiplier, p.MaxDelay = cmp.Or(initialDelay, time.Second), 2, 30*time.Second
 		p.Jitter, p.MaxRetries = JitterEqual, 20
 	case "exchange":
-		p.Delays = []time.Duration{cmp.Or(initialDelay, time.Minute), 2 * time.Minute, 6 * time.Minute, 20 * time.Minute, time.Hour}
+		first := cmp.Or(initialDelay, time.Minute)
+		p.Delays = []time.Duration{first, 2 * time.Minute, 6 * time.Minute, 20 * time.Minute, time.Hour}
 		p.MaxRetries = 77
 	case "gmail":
 		p.Delays = gmailDelays(cmp.Or(initialDelay, 7*time.Minute))

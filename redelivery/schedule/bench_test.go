@@ -39,7 +39,8 @@ func BenchmarkStoreOne(b *testing.B) {
 	}
 	onEachServer(b, "appendfsync always", run)
 	b.Run("8-everysec", func(b *testing.B) {
-		run(b, connect(b, rig.StartRedis(b, rig.RedisWithWaitAOF(), rig.RedisSettings("appendfsync everysec")), Options{}))
+		run(b, connect(b, rig.StartRedis(b, rig.RedisWithWaitAOF(), rig.RedisSettings("appendfsync everysec")),
+			Options{}))
 	})
 }
 
@@ -52,7 +53,8 @@ func BenchmarkMemory(b *testing.B) {
 				f = f.another(Options{Durability: None})
 				before := f.figure("Memory", "used_memory")
 				for queue := 0; b.Loop(); queue++ {
-					f.store(slices.Repeat([]Entry{entry(fmt.Sprint("orders.", queue), time.Hour, strings.Repeat("x", size))}, perQueue)...)
+					f.store(slices.Repeat([]Entry{entry(fmt.Sprint("orders.", queue), time.Hour,
+						strings.Repeat("x", size))}, perQueue)...)
 				}
 				b.ReportMetric((f.figure("Memory", "used_memory")-before)/float64(b.N*perQueue*size), "x-size")
 			})

@@ -3,6 +3,7 @@ package schedule
 import (
 	"context"
 	"embed"
+	"errors"
 	"strconv"
 	"strings"
 	"time"
@@ -62,6 +63,29 @@ func (s *Schedule) onMaster(ctx context.Context, call func(*redis.Client) error)
 			return explain(err)
 		}
 	}
+}
+
+// query is onMaster for a call that has a result. A key or field that is missing gives the zero value.
+func query[T any](ctx context.Context, s *Schedule, call func(*redis.Client) (T, error)) (result T, err error) {
+	err = s.onMaster(ctx, func(master *redis.Client) (err error) {
+		result, err = call(master)
+		if errors.Is(err, redis.Nil) {
+			return nil
+		}
+		return err
+	})
+	return result, err
+}
+
+// queryWithTime also reads Redis's clock, in the same round trip.
+func (s *Schedule) queryWithTime(ctx context.Context, ask func(redis.Pipeliner)) (time.Time, error) {
+	return query(ctx, s, func(master *redis.Client) (time.Time, error) {
+		pipe := master.Pipeline()
+		ask(pipe)
+		now := pipe.Time(ctx)
+		_, err := pipe.Exec(ctx)
+		return now.Val(), err
+	})
 }
 
 // run runs a script without waiting for durability.

@@ -89,7 +89,9 @@ func (s *Schedule) Claim(ctx context.Context, queue string, limits Limits) (*Bat
 // ClaimOlder leases the waiting records that first failed at least age ago, and hands them over batch by batch.
 // It disregards due time, pause, rate and outage gate, and loads no other record's body.
 // While the queue has no such record, it costs one short call.
-func (s *Schedule) ClaimOlder(ctx context.Context, queue string, age time.Duration, limits Limits, handle func(*Batch) error) error {
+func (s *Schedule) ClaimOlder(
+	ctx context.Context, queue string, age time.Duration, limits Limits, handle func(*Batch) error,
+) error {
 	for cursor := "0"; ; {
 		page, err := s.run(ctx, scanOlderScript, s.keys(queue), cursor, durationArg(age))
 		if err != nil {

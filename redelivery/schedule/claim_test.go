@@ -26,8 +26,10 @@ func TestRecordComesBackWholeAndLeavesNothing(t *testing.T) {
 	equal(t, "next", f.claim(Limits{}).Next, Never)
 	keys := f.server.Client().Keys(t.Context(), "*").Val()
 	slices.Sort(keys)
-	equal(t, "keys left", keys, []string{"{shop}:meta", "{shop}:queues", "{shop}:receipts", "{shop}:state:orders", "{shop}:writers"})
-	equal(t, "no key expires", strings.Contains(f.server.Client().Info(t.Context(), "keyspace").Val(), "expires=0"), true)
+	equal(t, "keys left", keys,
+		[]string{"{shop}:meta", "{shop}:queues", "{shop}:receipts", "{shop}:state:orders", "{shop}:writers"})
+	equal(t, "no key expires", strings.Contains(f.server.Client().Info(t.Context(), "keyspace").Val(), "expires=0"),
+		true)
 }
 
 func TestNeverEarly(t *testing.T) {
@@ -97,7 +99,9 @@ func TestRenewKeepsAClaim(t *testing.T) {
 	f.add(0, "a")
 	batch := f.another(Options{Lease: time.Millisecond}).expect(Limits{}, "a")
 	check(t, f.Renew(t.Context(), batch))
-	rig.Eventually(t, "the first lease to pass", func() bool { return f.stats().Now.Sub(batch.Now) > 5*time.Millisecond })
+	rig.Eventually(t, "the first lease to pass", func() bool {
+		return f.stats().Now.Sub(batch.Now) > 5*time.Millisecond
+	})
 	if next := f.expect(Limits{}).Next; next < 5*time.Minute || next > f.Lease()+time.Millisecond {
 		t.Errorf("next claim in %v, want the end of the lease", next)
 	}
@@ -190,7 +194,8 @@ func TestClaimOlder(t *testing.T) {
 func TestNamesDatabasesAndQueuesStayApart(t *testing.T) {
 	f := start(t)
 	queues := []string{"", "a", "a ", "a:b", "{x}", "}:due:y", "büro.注文", "a\r\nb\x00", "*.>", "%d"}
-	sidecars := map[string]fixture{"one": f, "name": f.another(Options{Name: "shop:due"}), "db": f.another(Options{DB: 1})}
+	sidecars := map[string]fixture{"one": f, "name": f.another(Options{Name: "shop:due"}),
+		"db": f.another(Options{DB: 1})}
 	for label, sidecar := range sidecars {
 		var entries []Entry
 		for _, queue := range queues {

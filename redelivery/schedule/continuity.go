@@ -2,7 +2,6 @@ package schedule
 
 import (
 	"context"
-	"fmt"
 	"sync"
 	"time"
 )
@@ -17,8 +16,8 @@ type Loss struct {
 
 func (l *Loss) String() string {
 	if l.Emptied {
-		return fmt.Sprintf("Redis came back without the schedule it had kept since %s: the retries that waited in it are lost",
-			l.Epoch.UTC().Format(time.RFC3339))
+		return "Redis came back without the schedule it had kept since " + l.Epoch.UTC().Format(time.RFC3339) +
+			": the retries that waited in it are lost"
 	}
 	return "Redis went back to an earlier state: retries that it had confirmed since then are lost"
 }

@@ -1,8 +1,13 @@
 package schedule
 
 import (
+	"cmp"
 	"context"
+	"maps"
+	"slices"
 	"time"
+
+	"github.com/redis/go-redis/v9"
 )
 
 var (
@@ -48,4 +53,39 @@ func (s *Schedule) PullIn(ctx context.Context, queue string, within time.Duratio
 			return moved, nil
 		}
 	}
+}
+
+// boundsKey holds the longest wait that each queue's policy allowed when a sidecar last looked.
+const boundsKey = "bounds"
+
+// Tighten records the longest wait of each queue's policy. Where that has shrunk, it pulls in the records
+// beyond it, and returns their number. An unchanged policy leaves alone the longer waits that consumers asked for.
+// A damaged queue stops no other.
+func (s *Schedule) Tighten(ctx context.Context, longest map[string]time.Duration) (map[string]int, error) {
+	before, err := query(ctx, s, func(master *redis.Client) (map[string]string, error) {
+		return master.HGetAll(ctx, s.key(boundsKey)).Result()
+	})
+	if err != nil {
+		return nil, err
+	}
+	pulledIn, changed := map[string]int{}, map[string]string{}
+	failure := forEachQueue(slices.Collect(maps.Keys(longest)), func(queue string) (err error) {
+		bound := longest[queue]
+		if before[queue] == durationArg(bound) {
+			return nil
+		}
+		if old := (reply{[]string{before[queue]}}); old.float() > milliseconds(bound) {
+			pulledIn[queue], err = s.PullIn(ctx, queue, bound)
+		}
+		if err == nil {
+			changed[queue] = durationArg(bound)
+		}
+		return err
+	})
+	if len(changed) > 0 {
+		err = s.onMaster(ctx, func(master *redis.Client) error {
+			return master.HSet(ctx, s.key(boundsKey), changed).Err()
+		})
+	}
+	return pulledIn, cmp.Or(failure, err)
 }

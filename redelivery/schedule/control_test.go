@@ -25,7 +25,8 @@ func TestDueNowKeepsTheOrderAndResets(t *testing.T) {
 	f := start(t)
 	var entries []Entry
 	for i, message := range numbers(3500) {
-		entries = append(entries, Entry{orders, time.Duration(i) * time.Second, Record{7, sample.FirstFailure, "503", []byte(message)}})
+		entries = append(entries,
+			Entry{orders, time.Duration(i) * time.Second, Record{7, sample.FirstFailure, "503", []byte(message)}})
 	}
 	slices.Reverse(entries)
 	f.store(entries...)
@@ -59,7 +60,8 @@ func TestPullInMovesOnlyWhatIsBeyond(t *testing.T) {
 	counts, err := f.DueHistogram(t.Context(), orders, []time.Duration{10 * time.Minute, 21 * time.Minute})
 	check(t, err)
 	equal(t, "histogram", counts, []int{1, 2, 0})
-	equal(t, "first failure kept", f.expect(Limits{Force: true}, "a", "b", "c").Claims[2].Record.FirstFailure.After(stored), false)
+	equal(t, "first failure kept",
+		f.expect(Limits{Force: true}, "a", "b", "c").Claims[2].Record.FirstFailure.After(stored), false)
 }
 
 func TestOutageGate(t *testing.T) {
@@ -82,7 +84,8 @@ func TestOutageGate(t *testing.T) {
 	f.expect(Limits{})
 	got := f.outage()
 	equal(t, "outage", got, Outage{
-		State: []byte("state\x00"), Version: 3, FirstFailures: 3, FailedAgain: 1, Released: 2, Held: true, Waiting: 2, Now: got.Now,
+		State: []byte("state\x00"), Version: 3, FirstFailures: 3, FailedAgain: 1, Released: 2, Held: true, Waiting: 2,
+		Now: got.Now,
 	})
 	equal(t, "held", f.stats().Held, true)
 

@@ -81,7 +81,8 @@ func (f fixture) expectLoss(want *Loss) {
 }
 
 func TestKillUnderLoad(t *testing.T) {
-	for name, options := range map[string][]rig.RedisOption{"appendfsync always": nil, "WAITAOF": {rig.RedisWithWaitAOF()}} {
+	for name, options := range map[string][]rig.RedisOption{"appendfsync always": nil,
+		"WAITAOF": {rig.RedisWithWaitAOF()}} {
 		t.Run(name, func(t *testing.T) {
 			f := start(t, options...).another(Options{Lease: 500 * time.Millisecond})
 			f.survives(f.server.Restart)
@@ -94,7 +95,8 @@ func TestStoreWaitsForTheDiskAndClaimDoesNot(t *testing.T) {
 	f := start(t, rig.RedisWithWaitAOF(), rig.RedisSettings("appendfsync everysec"))
 	f.add(0, "a")
 	waits := func() string {
-		calls, _, _ := strings.Cut(f.server.Client().InfoMap(t.Context(), "commandstats").Item("Commandstats", "cmdstat_waitaof"), ",")
+		calls, _, _ := strings.Cut(f.server.Client().InfoMap(t.Context(), "commandstats").Item("Commandstats",
+			"cmdstat_waitaof"), ",")
 		return calls
 	}
 	f.server.Do("CONFIG", "RESETSTAT")
@@ -116,7 +118,8 @@ func TestFailoverUnderLoad(t *testing.T) {
 				Password: "s3cret", SentinelPassword: "s3cret", Lease: 500 * time.Millisecond,
 			})
 			check(t, f.Verify(t.Context()))
-			expectUnsafe(t, connect(t, group.Voters[0], Options{Password: "s3cret"}).Verify(t.Context()), "redis+"+string(mode))
+			expectUnsafe(t, connect(t, group.Voters[0], Options{Password: "s3cret"}).Verify(t.Context()),
+				"redis+"+string(mode))
 			refused := f.options
 			refused.Password, refused.SentinelPassword = "wrong", "wrong"
 			if err := connect(t, nil, refused).Verify(t.Context()); !errors.Is(err, ErrCredentials) {
@@ -124,9 +127,13 @@ func TestFailoverUnderLoad(t *testing.T) {
 			}
 
 			var woken atomic.Bool
-			go f.Watch(t.Context(), func(queue string, _ time.Duration) { woken.CompareAndSwap(false, queue == "after") })
+			go f.Watch(t.Context(), func(queue string, _ time.Duration) {
+				woken.CompareAndSwap(false, queue == "after")
+			})
 			f.survives(func() { group.Failover() })
-			rig.Eventually(t, "a store", func() bool { return f.Store(t.Context(), []Entry{entry("after", 0, "m")}) == nil })
+			rig.Eventually(t, "a store", func() bool {
+				return f.Store(t.Context(), []Entry{entry("after", 0, "m")}) == nil
+			})
 			rig.Eventually(t, "Watch to follow the failover", woken.Load)
 		})
 	}

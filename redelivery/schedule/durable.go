@@ -25,7 +25,7 @@ func (s *Schedule) writeDurably(ctx context.Context, script *redis.Script, keys,
 		needed := s.proven.Load()
 		var err error
 		if needed == nil {
-			needed, err = s.prove(ctx, master)
+			needed, err = s.testWrite(ctx, master)
 		}
 		if err == nil {
 			err = s.writeAndWait(ctx, master, *needed, script, keys, args)
@@ -37,9 +37,9 @@ func (s *Schedule) writeDurably(ctx context.Context, script *redis.Script, keys,
 	})
 }
 
-// prove tries a write of no consequence. Without it, every Store on a server that takes writes but cannot make them
-// durable would fail and yet leave one more copy of its records.
-func (s *Schedule) prove(ctx context.Context, master *redis.Client) (*waits, error) {
+// testWrite tries a write of no consequence. Without it, every Store on a server that takes writes but cannot make
+// them durable would fail and yet leave one more copy of its records.
+func (s *Schedule) testWrite(ctx context.Context, master *redis.Client) (*waits, error) {
 	found, err := s.readFacts(ctx, master)
 	if err != nil {
 		return nil, err
@@ -62,7 +62,7 @@ func (s *Schedule) writeAndWait(
 ) error {
 	known := s.continuity.snapshot()
 	var write *redis.Cmd
-	var confirmed func() error
+	var disk, replica *redis.Cmd
 	var answers factAnswers
 	for _, cached := range []bool{true, false} {
 		pipe := master.Pipeline()
@@ -71,7 +71,12 @@ func (s *Schedule) writeAndWait(
 		} else {
 			write = script.Eval(ctx, pipe, keys, args)
 		}
-		confirmed = needed.ask(ctx, pipe)
+		if needed.disk {
+			disk = pipe.Do(ctx, "WAITAOF", 1, 0, waitTimeout.Milliseconds())
+		}
+		if needed.replica {
+			replica = pipe.Do(ctx, "WAIT", 1, waitTimeout.Milliseconds())
+		}
 		answers = s.askFacts(ctx, pipe)
 		if err := exec(ctx, pipe); err != nil {
 			return err
@@ -94,7 +99,7 @@ func (s *Schedule) writeAndWait(
 	if found.waits() != needed {
 		return errors.New("the server changed during a write")
 	}
-	if err := confirmed(); err != nil {
+	if err := confirmed(disk, replica); err != nil {
 		return err
 	}
 	s.continuity.observe(known, &reply{values})
@@ -104,39 +109,29 @@ func (s *Schedule) writeAndWait(
 // exec leaves the errors that Redis gave single commands to whoever reads their results.
 func exec(ctx context.Context, pipe redis.Pipeliner) error {
 	_, err := pipe.Exec(ctx)
-	var answered redis.Error
-	if errors.As(err, &answered) && !redis.IsAuthError(err) {
+	if _, answered := errors.AsType[redis.Error](err); answered && !redis.IsAuthError(err) {
 		return nil
 	}
 	return err
 }
 
-// ask queues the waits. Both commands report a timeout as a low count, not as an error.
-func (w waits) ask(ctx context.Context, pipe redis.Pipeliner) (confirmed func() error) {
-	var disk, replica *redis.Cmd
-	if w.disk {
-		disk = pipe.Do(ctx, "WAITAOF", 1, 0, waitTimeout.Milliseconds())
-	}
-	if w.replica {
-		replica = pipe.Do(ctx, "WAIT", 1, waitTimeout.Milliseconds())
-	}
-	return func() error {
-		if w.disk {
-			if counts, err := disk.Int64Slice(); err != nil {
-				return explainWait(err, "WAITAOF", "`redis.durability: replica` and give it a replica")
-			} else if len(counts) == 0 || counts[0] < 1 {
-				return fmt.Errorf("the write did not reach the disk within %s; is `appendfsync always` set?", waitTimeout)
-			}
+// confirmed reads the answers to the waits that were sent. Both report a timeout as a low count, not as an error.
+func confirmed(disk, replica *redis.Cmd) error {
+	if disk != nil {
+		if counts, err := disk.Int64Slice(); err != nil {
+			return explainWait(err, "WAITAOF", "`redis.durability: replica` and give it a replica")
+		} else if len(counts) == 0 || counts[0] < 1 {
+			return fmt.Errorf("the write did not reach the disk within %s; is `appendfsync always` set?", waitTimeout)
 		}
-		if w.replica {
-			if count, err := replica.Int64(); err != nil {
-				return explainWait(err, "WAIT", "`redis.durability: none` to accept that a failover loses messages")
-			} else if count < 1 {
-				return fmt.Errorf("no replica confirmed the write within %s", waitTimeout)
-			}
-		}
-		return nil
 	}
+	if replica != nil {
+		if count, err := replica.Int64(); err != nil {
+			return explainWait(err, "WAIT", "`redis.durability: none` to accept that a failover loses messages")
+		} else if count < 1 {
+			return fmt.Errorf("no replica confirmed the write within %s", waitTimeout)
+		}
+	}
+	return nil
 }
 
 // explainWait tells a server that cannot wait from one that is away. The pipeline has shown it to be the master.

@@ -32,8 +32,8 @@ type UnsafeError struct {
 func (e *UnsafeError) Error() string { return "redis is unsafe: " + e.Problem + "; " + e.Fix }
 
 func isUnsafe(err error) bool {
-	var unsafe *UnsafeError
-	return errors.As(err, &unsafe)
+	_, unsafe := errors.AsType[*UnsafeError](err)
+	return unsafe
 }
 
 // refusedInScript is how Redis 7.0, and later versions, refuse a command that a script calls.

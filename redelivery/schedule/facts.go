@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"strings"
 
 	"github.com/redis/go-redis/v9"
@@ -50,9 +51,7 @@ func (a factAnswers) facts(options Options) (facts, error) {
 		}
 	}
 	for _, setting := range a.config {
-		for name, value := range setting.Val() {
-			found.config[name] = value
-		}
+		maps.Copy(found.config, setting.Val())
 	}
 	if _, err := fmt.Sscanf(found.info["redis_version"], "%d.%d", &found.major, &found.minor); err != nil {
 		return facts{}, fmt.Errorf("INFO gives no redis_version: %w", err)

@@ -2,7 +2,6 @@ package schedule
 
 import (
 	"context"
-	"errors"
 
 	"github.com/redis/go-redis/v9"
 )
@@ -12,15 +11,10 @@ import (
 const firstContentsKey = "first-contents"
 
 // FirstContents returns what was recorded of an intake, or "".
-func (s *Schedule) FirstContents(ctx context.Context, intake string) (record string, err error) {
-	err = s.onMaster(ctx, func(master *redis.Client) (err error) {
-		record, err = master.HGet(ctx, s.key(firstContentsKey), intake).Result()
-		if errors.Is(err, redis.Nil) {
-			return nil
-		}
-		return err
+func (s *Schedule) FirstContents(ctx context.Context, intake string) (string, error) {
+	return query(ctx, s, func(master *redis.Client) (string, error) {
+		return master.HGet(ctx, s.key(firstContentsKey), intake).Result()
 	})
-	return record, err
 }
 
 // RecordFirstContents keeps an intake's record, unless it has one already.

@@ -124,7 +124,8 @@ func (f fixture) stats() QueueStats {
 func (f fixture) expectCounts(waiting, claimed, quarantined int) {
 	f.t.Helper()
 	got := f.stats()
-	equal(f.t, "waiting, claimed, quarantined", []int{got.Waiting, got.Claimed, got.Quarantined}, []int{waiting, claimed, quarantined})
+	equal(f.t, "waiting, claimed, quarantined", []int{got.Waiting, got.Claimed, got.Quarantined},
+		[]int{waiting, claimed, quarantined})
 }
 
 func (f fixture) outage() Outage {

@@ -15,7 +15,10 @@ const (
 // key has the name as its hash tag, which keeps a whole schedule in one cluster slot.
 func (s *Schedule) key(kind string) string { return "{" + s.options.Name + "}:" + kind }
 
-// keys lists all that a script may touch. The queue comes last in a key, so it needs no escaping.
+// queueKey puts the queue last, so that it needs no escaping.
+func (s *Schedule) queueKey(kind, queue string) string { return s.key(kind) + ":" + queue }
+
+// keys lists all that a script may touch.
 func (s *Schedule) keys(queues ...string) []string {
 	keys := make([]string, 0, len(nameKeys)+len(queues)*len(queueKeys))
 	for _, kind := range nameKeys {
@@ -23,7 +26,7 @@ func (s *Schedule) keys(queues ...string) []string {
 	}
 	for _, queue := range queues {
 		for _, kind := range queueKeys {
-			keys = append(keys, s.key(kind)+":"+queue)
+			keys = append(keys, s.queueKey(kind, queue))
 		}
 	}
 	return keys

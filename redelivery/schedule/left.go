@@ -43,20 +43,14 @@ func (s *Schedule) ReportLeft(ctx context.Context, sidecar string, left map[stri
 
 func (s *Schedule) readLeft(ctx context.Context) (map[string]Left, error) {
 	var reports *redis.MapStringStringCmd
-	var now *redis.TimeCmd
-	err := s.onMaster(ctx, func(master *redis.Client) error {
-		pipe := master.Pipeline()
-		reports, now = pipe.HGetAll(ctx, s.key(leftKey)), pipe.Time(ctx)
-		_, err := pipe.Exec(ctx)
-		return err
-	})
+	now, err := s.queryWithTime(ctx, func(pipe redis.Pipeliner) { reports = pipe.HGetAll(ctx, s.key(leftKey)) })
 	if err != nil {
 		return nil, err
 	}
 	total := map[string]Left{}
 	for _, sidecar := range slices.Sorted(maps.Keys(reports.Val())) {
 		stored := reply{strings.SplitN(reports.Val()[sidecar], " ", 2)}
-		lapsed := now.Val().Sub(stored.time()).Abs() > LeftLifetime
+		lapsed := now.Sub(stored.time()).Abs() > LeftLifetime
 		var report leftReport
 		if lapsed || json.Unmarshal([]byte(stored.text()), &report) != nil || report.Version != leftVersion {
 			continue

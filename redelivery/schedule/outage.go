@@ -47,7 +47,9 @@ func (s *Schedule) ReadOutage(ctx context.Context, queue string) (Outage, error)
 // WriteOutage sets the gate if it is still at the version read, and reports whether it was.
 // While held, Claim releases only allowance more records, earliest first, whether due or not.
 // A hold lapses a minute after it was last written.
-func (s *Schedule) WriteOutage(ctx context.Context, queue string, version int64, state []byte, held bool, allowance int) (bool, error) {
+func (s *Schedule) WriteOutage(
+	ctx context.Context, queue string, version int64, state []byte, held bool, allowance int,
+) (bool, error) {
 	answer, err := s.run(ctx, writeOutageScript, s.keys(queue),
 		strconv.FormatInt(version, 10), string(state), strconv.FormatBool(held), strconv.Itoa(allowance))
 	return answer.flag(), err
@@ -57,6 +59,6 @@ func (s *Schedule) WriteOutage(ctx context.Context, queue string, version int64,
 // A repeated call counts them twice, which outage mode bears.
 func (s *Schedule) CountFailedAgain(ctx context.Context, queue string, count int) error {
 	return s.onMaster(ctx, func(master *redis.Client) error {
-		return master.HIncrBy(ctx, s.key("state")+":"+queue, "failed_again", int64(count)).Err()
+		return master.HIncrBy(ctx, s.queueKey("state", queue), "failed_again", int64(count)).Err()
 	})
 }

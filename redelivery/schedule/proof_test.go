@@ -49,7 +49,8 @@ func TestAnAccountThatLacksOneCommandIsRefused(t *testing.T) {
 				used = append(used, "WAITAOF")
 			}
 			for _, command := range used {
-				f.server.Do("ACL", "SETUSER", "shop", "reset", "on", ">s3cret", "~{shop}:*", "&{shop}:*", "+@all", "-"+command)
+				f.server.Do("ACL", "SETUSER", "shop", "reset", "on", ">s3cret", "~{shop}:*", "&{shop}:*", "+@all",
+					"-"+command)
 				err := f.another(Options{Username: "shop", Password: "s3cret"}).Verify(t.Context())
 				if !errors.Is(err, ErrCredentials) || !strings.Contains(strings.ToUpper(err.Error()), command) {
 					t.Errorf("without %s: got %v", command, err)
@@ -90,7 +91,8 @@ func TestProofsAtOnceLeaveNothingAndTouchNothing(t *testing.T) {
 	for range 8 {
 		proving.Go(func() {
 			checks, err := f.Inspect(t.Context())
-			if err != nil || !slices.ContainsFunc(checks, func(c Check) bool { return c.Name == "round trip" && c.Status == OK }) {
+			if err != nil ||
+				!slices.ContainsFunc(checks, func(c Check) bool { return c.Name == "round trip" && c.Status == OK }) {
 				t.Errorf("got %v, %v", checks, err)
 			}
 		})

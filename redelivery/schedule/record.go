@@ -43,7 +43,8 @@ func decodeRecord(data []byte) (Record, error) {
 		return Record{}, fmt.Errorf("%w: only %d bytes", ErrCorrupt, len(data))
 	}
 	if data[0] != recordVersion {
-		return Record{}, fmt.Errorf("%w: it has version %d, and this program reads %d", ErrUnknownVersion, data[0], recordVersion)
+		return Record{}, fmt.Errorf("%w: it has version %d, and this program reads %d", ErrUnknownVersion, data[0],
+			recordVersion)
 	}
 	end := len(data) - checksumLength
 	if crc32.Checksum(data[:end], castagnoli) != binary.BigEndian.Uint32(data[end:]) {

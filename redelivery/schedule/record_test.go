@@ -10,7 +10,8 @@ import (
 	"time"
 )
 
-var sample = Record{Attempt: 3, FirstFailure: time.UnixMilli(1_700_000_000_123), Cause: "503", Message: []byte("\x00hi\xff")}
+var sample = Record{Attempt: 3, FirstFailure: time.UnixMilli(1_700_000_000_123), Cause: "503",
+	Message: []byte("\x00hi\xff")}
 
 const sampleHex = "0106f6a1abfef96206353033006869ffe72f2207"
 

@@ -18,7 +18,7 @@ var globCharacter = regexp.MustCompile(`[*?[\]\\]`)
 
 // FindQueues lists the queues that have records, even those that Queues has lost. It walks all keys of the database.
 func (s *Schedule) FindQueues(ctx context.Context) (queues []string, err error) {
-	prefix := s.key("records") + ":"
+	prefix := s.queueKey("records", "")
 	pattern := globCharacter.ReplaceAllString(prefix, `\$0`) + "*"
 	err = s.onMaster(ctx, func(master *redis.Client) error {
 		keys := master.Scan(ctx, 0, pattern, keysPerStep).Iterator()

@@ -10,7 +10,8 @@ import (
 
 func TestEveryCommandInTheSourceIsChecked(t *testing.T) {
 	// The client's methods that are named otherwise than their command, or have none that every set-up needs.
-	methods := map[string]string{"ZRANGEWITHSCORES": "ZRANGE", "CONFIGGET": "", "DO": "", "EXEC": "", "RECEIVETIMEOUT": ""}
+	methods := map[string]string{"ZRANGEWITHSCORES": "ZRANGE", "CONFIGGET": "", "DO": "", "EXEC": "",
+		"RECEIVETIMEOUT": ""}
 	for files, call := range map[string]string{
 		"lua/*.lua": `call\w*\('([A-Z]+)'`,
 		"*.go":      `\b(?:master|pipe|subscription)\.(\w+)\(ctx`,

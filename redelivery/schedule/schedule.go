@@ -134,10 +134,6 @@ func (s *Schedule) Close() error { return s.client.Close() }
 func (s *Schedule) Lease() time.Duration { return s.options.Lease }
 
 // Now is the time on Redis's clock.
-func (s *Schedule) Now(ctx context.Context) (now time.Time, err error) {
-	err = s.onMaster(ctx, func(master *redis.Client) error {
-		now, err = master.Time(ctx).Result()
-		return err
-	})
-	return now, err
+func (s *Schedule) Now(ctx context.Context) (time.Time, error) {
+	return query(ctx, s, func(master *redis.Client) (time.Time, error) { return master.Time(ctx).Result() })
 }

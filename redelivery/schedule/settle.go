@@ -3,8 +3,6 @@ package schedule
 import (
 	"context"
 	"time"
-
-	"github.com/redis/go-redis/v9"
 )
 
 var (
@@ -16,7 +14,7 @@ var (
 
 // Renew extends the lease on what is left of a batch. It returns ErrLeaseLost if nothing is.
 func (s *Schedule) Renew(ctx context.Context, batch *Batch) error {
-	return owned(s.asOwner(ctx, renewScript, batch, nil, durationArg(s.options.Lease)))
+	return owned(s.run(ctx, renewScript, s.keys(batch.Queue), batch.token, durationArg(s.options.Lease)))
 }
 
 // Finish deletes records whose messages the broker has confirmed.
@@ -25,7 +23,7 @@ func (s *Schedule) Finish(ctx context.Context, batch *Batch, ids []ID) error {
 	if len(ids) == 0 {
 		return nil
 	}
-	return owned(s.asOwner(ctx, finishScript, batch, ids))
+	return owned(s.run(ctx, finishScript, s.keys(batch.Queue), batch.args(ids)...))
 }
 
 // Return lets records wait again, unchanged: for the delay, or in their old places if it is 0.
@@ -34,7 +32,7 @@ func (s *Schedule) Return(ctx context.Context, batch *Batch, ids []ID, delay tim
 	if len(ids) == 0 {
 		return nil
 	}
-	_, err := s.asOwner(ctx, returnScript, batch, ids, durationArg(delay), durationArg(s.options.Ceiling))
+	_, err := s.run(ctx, returnScript, s.keys(batch.Queue), batch.args(ids, delay, s.options.Ceiling)...)
 	return err
 }
 
@@ -44,16 +42,20 @@ func (s *Schedule) Quarantine(ctx context.Context, batch *Batch, ids []ID) error
 	if len(ids) == 0 {
 		return nil
 	}
-	_, err := s.asOwner(ctx, quarantineScript, batch, ids, durationArg(s.options.Ceiling))
+	_, err := s.run(ctx, quarantineScript, s.keys(batch.Queue), batch.args(ids, s.options.Ceiling)...)
 	return err
 }
 
-func (s *Schedule) asOwner(ctx context.Context, script *redis.Script, batch *Batch, ids []ID, args ...string) (*reply, error) {
-	args = append([]string{batch.token}, args...)
+// args are the arguments of a script that moves some of the batch's records on.
+func (b *Batch) args(ids []ID, durations ...time.Duration) []string {
+	args := append(make([]string, 0, 1+len(durations)+len(ids)), b.token)
+	for _, d := range durations {
+		args = append(args, durationArg(d))
+	}
 	for _, id := range ids {
 		args = append(args, string(id))
 	}
-	return s.run(ctx, script, s.keys(batch.Queue), args...)
+	return args
 }
 
 func owned(answer *reply, err error) error {

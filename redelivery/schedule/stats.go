@@ -27,7 +27,7 @@ type QueueStats struct {
 	Quarantined int
 	Orphaned    int       // records that no index points to, until Repair
 	NextDue     time.Time // zero if nothing waits
-	// OldestFailure is the earliest first failure of any record, or up to a minute before it. It is zero if there is none.
+	// OldestFailure is the earliest first failure of any record, or up to a minute before it, or zero.
 	OldestFailure time.Time
 	Paused        bool
 	Held          bool
@@ -40,10 +40,9 @@ type QueueStats struct {
 func (q QueueStats) Records() int { return q.Waiting + q.Claimed + q.Quarantined + q.Orphaned }
 
 // Queues lists, by name, the queues that ever had a record, a pause or a hold.
-func (s *Schedule) Queues(ctx context.Context) (queues []string, err error) {
-	err = s.onMaster(ctx, func(master *redis.Client) error {
-		queues, err = master.SMembers(ctx, s.key(queuesKey)).Result()
-		return err
+func (s *Schedule) Queues(ctx context.Context) ([]string, error) {
+	queues, err := query(ctx, s, func(master *redis.Client) ([]string, error) {
+		return master.SMembers(ctx, s.key(queuesKey)).Result()
 	})
 	slices.Sort(queues)
 	return queues, err
@@ -111,4 +110,25 @@ func (s *Schedule) DueHistogram(ctx context.Context, queue string, edges []time.
 		counts = append(counts, answer.count())
 	}
 	return counts, err
+}
+
+// Largest returns a size in bytes that none of the queue's records exceeds.
+func (s *Schedule) Largest(ctx context.Context, queue string) (int, error) {
+	return query(ctx, s, func(master *redis.Client) (int, error) {
+		return master.HGet(ctx, s.queueKey("state", queue), "largest").Int()
+	})
+}
+
+// NextSize returns the size in bytes of the first waiting record, without loading it. found is false if none waits.
+func (s *Schedule) NextSize(ctx context.Context, queue string) (size int, found bool, err error) {
+	err = s.onMaster(ctx, func(master *redis.Client) error {
+		ids, err := master.ZRange(ctx, s.queueKey("due", queue), 0, 0).Result()
+		if err != nil || len(ids) == 0 {
+			return err
+		}
+		length, err := master.HStrLen(ctx, s.queueKey("records", queue), ids[0]).Result()
+		size, found = int(length), true
+		return err
+	})
+	return size, found, err
 }

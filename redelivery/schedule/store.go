@@ -86,22 +86,20 @@ func (s *Schedule) Store(ctx context.Context, entries []Entry) error {
 
 // incompleteReport is store.lua's list of the queues that failed, or "" for any other error.
 func incompleteReport(err error) string {
-	var answered redis.Error
-	if !errors.As(err, &answered) {
+	answered, ok := errors.AsType[redis.Error](err)
+	if !ok || !strings.HasPrefix(answered.Error(), "INCOMPLETE ") {
 		return ""
 	}
-	if report, ok := strings.CutPrefix(answered.Error(), "INCOMPLETE "); ok {
-		return report
-	}
-	return ""
+	return strings.TrimPrefix(answered.Error(), "INCOMPLETE ")
 }
 
 func appendQueueArgs(args []string, entries []*Entry) []string {
 	var timings, record []byte
 	again := 0
 	for _, entry := range entries {
+		firstFailure := float64(entry.Record.FirstFailure.UnixMilli())
 		timings = binary.BigEndian.AppendUint64(timings, math.Float64bits(milliseconds(entry.Delay)))
-		timings = binary.BigEndian.AppendUint64(timings, math.Float64bits(float64(entry.Record.FirstFailure.UnixMilli())))
+		timings = binary.BigEndian.AppendUint64(timings, math.Float64bits(firstFailure))
 		if entry.Record.Attempt > 1 {
 			again++
 		}

@@ -20,12 +20,8 @@ const (
 // Upcoming says how soon each queue needs a Claim, for a due record or an expired lease. Others are left out.
 func (s *Schedule) Upcoming(ctx context.Context) (map[string]time.Duration, error) {
 	var wakes *redis.ZSliceCmd
-	var now *redis.TimeCmd
-	err := s.onMaster(ctx, func(master *redis.Client) error {
-		pipe := master.Pipeline()
-		wakes, now = pipe.ZRangeWithScores(ctx, s.key(wakeKey), 0, -1), pipe.Time(ctx)
-		_, err := pipe.Exec(ctx)
-		return err
+	now, err := s.queryWithTime(ctx, func(pipe redis.Pipeliner) {
+		wakes = pipe.ZRangeWithScores(ctx, s.key(wakeKey), 0, -1)
 	})
 	if err != nil {
 		return nil, err
@@ -33,7 +29,7 @@ func (s *Schedule) Upcoming(ctx context.Context) (map[string]time.Duration, erro
 	upcoming := make(map[string]time.Duration, len(wakes.Val()))
 	for _, wake := range wakes.Val() {
 		queue, _ := wake.Member.(string)
-		upcoming[queue] = s.claimIn(scoreTime(wake.Score).Sub(now.Val()))
+		upcoming[queue] = s.claimIn(scoreTime(wake.Score).Sub(now))
 	}
 	return upcoming, nil
 }
@@ -53,7 +49,8 @@ func (s *Schedule) Watch(ctx context.Context, tell func(queue string, in time.Du
 	for {
 		// The caller learns that Redis is away from its other calls.
 		err := s.onMaster(ctx, func(master *redis.Client) error { return s.listen(ctx, master, tell) })
-		if errors.Is(err, redis.ErrClosed) && errors.Is(s.client.Ping(ctx).Err(), redis.ErrClosed) || !wait.For(ctx, resubscribeGap) {
+		closed := errors.Is(err, redis.ErrClosed) && errors.Is(s.client.Ping(ctx).Err(), redis.ErrClosed)
+		if closed || !wait.For(ctx, resubscribeGap) {
 			return
 		}
 	}

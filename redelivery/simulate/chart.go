@@ -56,7 +56,8 @@ func (r Report) TextChart() string {
 		axis.WriteString("┬" + strings.Repeat("─", ticksApart-1))
 		fmt.Fprintf(&labels, "%-*s", ticksApart, label)
 	}
-	lines = append(lines, "└"+string([]rune(axis.String())[:len(r.Results[0].Retries)+1]), " "+strings.TrimRight(labels.String(), " "))
+	cutAxis := string([]rune(axis.String())[:len(r.Results[0].Retries)+1])
+	lines = append(lines, "└"+cutAxis, " "+strings.TrimRight(labels.String(), " "))
 	return strings.Join(lines, "\n") + "\n"
 }
 
@@ -88,13 +89,15 @@ type svgTick struct{ X, Label string }
 
 // WriteSVG draws a panel for each policy: retries as bars, and the share delivered as a line.
 func (r Report) WriteSVG(w io.Writer) error {
-	chart := svgChart{Report: r, Height: headHeight + panelPitch*len(r.Results) + 8, Tallest: r.tallest(), Step: policy.FormatDuration(r.step())}
+	chart := svgChart{Report: r, Tallest: r.tallest(), Step: policy.FormatDuration(r.step())}
+	chart.Height = headHeight + panelPitch*len(r.Results) + 8
 	width := plotWidth / float64(len(r.Results[0].Retries))
 	for i, label := range r.ticks() {
 		chart.Ticks = append(chart.Ticks, svgTick{fmt.Sprintf("%.1f", float64(i*ticksApart)*width), label})
 	}
 	for i, result := range r.Results {
-		panel := svgPanel{Top: headHeight + i*panelPitch, Name: fmt.Sprintf("%.48s", result.Policy), Summary: result.summary(), Delivered: "M0 0"}
+		panel := svgPanel{Top: headHeight + i*panelPitch, Summary: result.summary(), Delivered: "M0 0"}
+		panel.Name = fmt.Sprintf("%.48s", result.Policy)
 		for column, count := range result.Retries {
 			left := float64(column) * width
 			if count > 0 {

@@ -75,7 +75,9 @@ func play(ctx context.Context, w world, p *policy.Policy, seed uint64) (history,
 	}
 	for steps := 0; len(e.arrivals)+len(e.failures)+len(e.scheduled)+len(e.due) > 0; steps++ {
 		if steps > maxSteps {
-			return history{}, fmt.Errorf("the simulation passed its limit of %d million steps: use fewer messages or a shorter time", maxSteps/1_000_000)
+			return history{}, fmt.Errorf(
+				"the simulation passed its limit of %d million steps: use fewer messages or a shorter time",
+				maxSteps/1_000_000)
 		}
 		if err := ctx.Err(); err != nil {
 			return history{}, err

@@ -48,10 +48,13 @@ func TestOutageModeFigures(t *testing.T) {
 	for _, spread := range []time.Duration{0, 10 * time.Second, time.Minute, 3 * time.Minute} {
 		for seed, lag := range []time.Duration{0, 50 * time.Millisecond, time.Second, 3 * time.Second} {
 			t.Run(fmt.Sprintf("spread %v lag %v", spread, lag), func(t *testing.T) {
-				r := run(t, Outage{Messages: 10_000, Length: 3 * time.Minute, Spread: spread, Lag: lag}, uint64(seed), defaultPolicy())
+				r := run(t, Outage{Messages: 10_000, Length: 3 * time.Minute, Spread: spread, Lag: lag}, uint64(seed),
+					defaultPolicy())
 				plain, held := r[0], r[1]
-				t.Logf("%d against %d failed, last after %d ms", held.FailedDeliveries, plain.FailedDeliveries, *held.LastMS)
-				if held.Delivered != 10_000 || held.FailedDeliveries*3 > plain.FailedDeliveries || *held.LastMS > 30_000 {
+				t.Logf("%d against %d failed, last after %d ms", held.FailedDeliveries, plain.FailedDeliveries,
+					*held.LastMS)
+				if held.Delivered != 10_000 || held.FailedDeliveries*3 > plain.FailedDeliveries ||
+					*held.LastMS > 30_000 {
 					t.Fail()
 				}
 			})
@@ -72,8 +75,10 @@ func TestLateFailuresAreNotTakenForRecovery(t *testing.T) {
 	for _, lag := range []time.Duration{10 * time.Second, 30 * time.Second, time.Minute} {
 		for _, spread := range []time.Duration{0, 10 * time.Minute} {
 			r := run(t, Outage{Messages: 5000, Length: 20 * time.Minute, Spread: spread, Lag: lag}, 1, defaultPolicy())
-			t.Logf("lag %v spread %v: %d against %d failed, last after %d ms against %d", lag, spread, r[1].FailedDeliveries, r[0].FailedDeliveries, *r[1].LastMS, *r[0].LastMS)
-			if r[1].Delivered != 5000 || r[1].FailedDeliveries*3 > r[0].FailedDeliveries*2 || *r[1].LastMS > *r[0].LastMS {
+			t.Logf("lag %v spread %v: %d against %d failed, last after %d ms against %d", lag, spread,
+				r[1].FailedDeliveries, r[0].FailedDeliveries, *r[1].LastMS, *r[0].LastMS)
+			if r[1].Delivered != 5000 || r[1].FailedDeliveries*3 > r[0].FailedDeliveries*2 ||
+				*r[1].LastMS > *r[0].LastMS {
 				t.Fail()
 			}
 		}
@@ -88,8 +93,10 @@ func TestSlowFailuresDelayRecoveryByABoundedTime(t *testing.T) {
 			for length := 150 * time.Second; length < 10*time.Minute; length += 46 * time.Second {
 				r := run(t, Outage{Messages: 1500, Length: length, Spread: spread, Lag: lag}, 1, defaultPolicy())
 				plain, held = plain+r[0].FailedDeliveries, held+r[1].FailedDeliveries
-				if last := time.Duration(*r[1].LastMS) * time.Millisecond; r[1].Delivered != 1500 || last > lag*5/2+15*time.Second {
-					t.Errorf("lag %v, spread %v, outage of %v: %d delivered, the last after %v", lag, spread, length, r[1].Delivered, last)
+				if last := time.Duration(*r[1].LastMS) * time.Millisecond; r[1].Delivered != 1500 ||
+					last > lag*5/2+15*time.Second {
+					t.Errorf("lag %v, spread %v, outage of %v: %d delivered, the last after %v", lag, spread, length,
+						r[1].Delivered, last)
 				}
 			}
 			if held*2 > plain {
@@ -103,10 +110,11 @@ func TestOneSlowConsumer(t *testing.T) {
 	const length = 15 * time.Minute
 	plain, held := bothWays(t, policy.Default(), func() world {
 		var free time.Duration
-		return world{messages: 5000, arrival: atStart, attempt: func(_ *message, now time.Duration) (bool, time.Duration) {
-			free = max(free, now) + 10*time.Millisecond
-			return free >= length, free - now
-		}}
+		return world{messages: 5000, arrival: atStart,
+			attempt: func(_ *message, now time.Duration) (bool, time.Duration) {
+				free = max(free, now) + 10*time.Millisecond
+				return free >= length, free - now
+			}}
 	})
 	t.Log(held.failed, plain.failed, lastEnd(t, held.messages)-length, lastEnd(t, plain.messages)-length)
 	if held.failed*2 > plain.failed || lastEnd(t, held.messages) > length+90*time.Second {
@@ -119,12 +127,13 @@ func TestAProbeBehindAFailingBacklogIsNotTakenForRecovery(t *testing.T) {
 	const messages, length = 10_000, 3 * time.Minute
 	_, held := bothWays(t, policy.Default(), func() world {
 		var free time.Duration
-		return world{messages: messages, arrival: atStart, attempt: func(_ *message, now time.Duration) (bool, time.Duration) {
-			if free = max(free, now); free < length {
-				free += 3 * time.Millisecond
-			}
-			return free >= length, free - now
-		}}
+		return world{messages: messages, arrival: atStart,
+			attempt: func(_ *message, now time.Duration) (bool, time.Duration) {
+				if free = max(free, now); free < length {
+					free += 3 * time.Millisecond
+				}
+				return free >= length, free - now
+			}}
 	})
 	// Each fails once at first, and once in the sweep.
 	if last := lastEnd(t, held.messages) - length; held.failed > 2*messages+500 || last > 30*time.Second {
@@ -161,9 +170,10 @@ func TestRecoveryReleasesWhatIsNotDue(t *testing.T) {
 func TestRelapseHoldsAgain(t *testing.T) {
 	const back, awayAgain, end = 30 * time.Second, 40 * time.Second, 110 * time.Second
 	_, held := bothWays(t, policy.Default(), func() world {
-		return world{messages: 10_000, arrival: atStart, attempt: func(_ *message, now time.Duration) (bool, time.Duration) {
-			return now >= back && now < awayAgain || now >= end, 20 * time.Millisecond
-		}}
+		return world{messages: 10_000, arrival: atStart,
+			attempt: func(_ *message, now time.Duration) (bool, time.Duration) {
+				return now >= back && now < awayAgain || now >= end, 20 * time.Millisecond
+			}}
 	})
 	if held.failed > 13_000 || lastEnd(t, held.messages) > end+30*time.Second {
 		t.Errorf("%d failed, done at %v", held.failed, lastEnd(t, held.messages))
@@ -173,9 +183,10 @@ func TestRelapseHoldsAgain(t *testing.T) {
 func TestSomePoisonDoesNotSlowRecovery(t *testing.T) {
 	for _, every := range []int{1000, 100, 10} {
 		_, held := bothWays(t, policy.Default(), func() world {
-			return world{messages: 10_000, arrival: atStart, attempt: func(m *message, now time.Duration) (bool, time.Duration) {
-				return now >= 3*time.Minute && m.id%every != 0, 50 * time.Millisecond
-			}}
+			return world{messages: 10_000, arrival: atStart,
+				attempt: func(m *message, now time.Duration) (bool, time.Duration) {
+					return now >= 3*time.Minute && m.id%every != 0, 50 * time.Millisecond
+				}}
 		})
 		for _, m := range held.messages {
 			if m.id%every != 0 && m.ended > 3*time.Minute+30*time.Second {
@@ -200,7 +211,9 @@ func TestPoisonHeap(t *testing.T) {
 								}
 								return from + time.Duration(id-heap)*20*time.Second
 							},
-							attempt: func(m *message, _ time.Duration) (bool, time.Duration) { return m.id >= heap && m.retries > 0, lag },
+							attempt: func(m *message, _ time.Duration) (bool, time.Duration) {
+								return m.id >= heap && m.retries > 0, lag
+							},
 						}
 					})
 					delayed, longest := 0, time.Duration(0)
@@ -214,7 +227,8 @@ func TestPoisonHeap(t *testing.T) {
 					if longest > 150*time.Second || delayed > healthy/5 {
 						t.Fail()
 					}
-					if with, without := meanEnd(held.messages[:heap]), meanEnd(plain.messages[:heap]); with < without*99/100 {
+					with, without := meanEnd(held.messages[:heap]), meanEnd(plain.messages[:heap])
+					if with < without*99/100 {
 						t.Errorf("poison lasted %v, and %v without outage mode", with, without)
 					}
 				})

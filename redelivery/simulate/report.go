@@ -75,7 +75,8 @@ func summarise(name string, h history, scenario Scenario) Result {
 		}
 	}
 	r := Result{Policy: name, Delivered: len(waits), GivenUp: len(h.messages) - len(waits), FailedDeliveries: h.failed}
-	if slices.Sort(waits); len(waits) > 0 {
+	if len(waits) > 0 {
+		slices.Sort(waits)
 		r.MedianMS, r.LastMS = new(waits[len(waits)/2]), new(waits[len(waits)-1])
 	}
 	r.PeakPerSecond, r.Burst = h.peak(time.Second), h.peak(100*time.Millisecond)

@@ -44,7 +44,8 @@ func (o Outage) describe() (story, waitsFrom string) {
 	if o.Spread > 0 {
 		arrive = "over " + policy.Words(o.Spread)
 	}
-	return fmt.Sprintf("An outage of %s. Messages: %d, arriving %s.", policy.Words(o.Length), o.Messages, arrive), "the recovery"
+	story = fmt.Sprintf("An outage of %s. Messages: %d, arriving %s.", policy.Words(o.Length), o.Messages, arrive)
+	return story, "the recovery"
 }
 
 func (o Outage) variants(c Candidate) []Candidate {
@@ -77,7 +78,8 @@ type Herd struct {
 }
 
 func (h Herd) describe() (story, waitsFrom string) {
-	return fmt.Sprintf("A herd. Messages: %d, failing together. The downstream then takes %d a second.", h.Messages, h.Capacity), firstFailure
+	return fmt.Sprintf("A herd. Messages: %d, failing together. The downstream then takes %d a second.",
+		h.Messages, h.Capacity), firstFailure
 }
 
 func (h Herd) variants(c Candidate) []Candidate {

@@ -25,7 +25,8 @@ func TestGreylist(t *testing.T) {
 	for _, c := range []struct {
 		scenario     Greylist
 		preset, want string
-	}{{twoServers, "mercury", "30m"}, {twoServers, "exchange", "9m"}, {shortWindow, "mercury", "never"}, {shortWindow, "exchange", "9m"}} {
+	}{{twoServers, "mercury", "30m"}, {twoServers, "exchange", "9m"}, {shortWindow, "mercury", "never"}, {shortWindow,
+		"exchange", "9m"}} {
 		if got := Wait(run(t, c.scenario, 1, preset(c.preset))[0].LastMS); got != c.want {
 			t.Errorf("%s in %+v: %s, want %s", c.preset, c.scenario, got, c.want)
 		}
@@ -41,7 +42,8 @@ func TestHerd(t *testing.T) {
 	if together.PeakPerSecond != 1000 || together.FailedDeliveries != 5500 || Wait(together.LastMS) != "3m20s" {
 		t.Errorf("without jitter: %+v", together)
 	}
-	if together.Burst != 1000 || jittered.Burst > 30 || jittered.PeakPerSecond > 150 || jittered.FailedDeliveries > 1150 || jittered.Delivered != 1000 {
+	if together.Burst != 1000 || jittered.Burst > 30 || jittered.PeakPerSecond > 150 ||
+		jittered.FailedDeliveries > 1150 || jittered.Delivered != 1000 {
 		t.Errorf("with jitter: %+v", jittered)
 	}
 }
@@ -58,15 +60,18 @@ func TestRateLimitsRetries(t *testing.T) {
 
 func TestSeedDecidesTheResult(t *testing.T) {
 	with := func(seed uint64) []Result { return run(t, Herd{Messages: 300, Capacity: 10}, seed, defaultPolicy()) }
-	if first, again, other := with(1), with(1), with(2); !reflect.DeepEqual(first, again) || reflect.DeepEqual(first, other) {
+	if first, again, other := with(1), with(1), with(2); !reflect.DeepEqual(first, again) ||
+		reflect.DeepEqual(first, other) {
 		t.Error("want the same result from one seed, and another from another")
 	}
 }
 
 func TestCharts(t *testing.T) {
 	const name = `a<b>&"c"`
-	report := Report{Scenario: "s", StepMS: 2000, Results: []Result{{Policy: name, Delivered: 1, Retries: []int{24, 0, 12, 1}, DeliveredBy: []int{0, 0, 0, 1}}}}
-	if got, want := report.TextChart(), "Retries per 2s (full height is 24)\n\n"+name+"\n│█\n│█ ▄\n│█ █▁\n└┬────\n 0s\n"; got != want {
+	report := Report{Scenario: "s", StepMS: 2000,
+		Results: []Result{{Policy: name, Delivered: 1, Retries: []int{24, 0, 12, 1}, DeliveredBy: []int{0, 0, 0, 1}}}}
+	if got, want := report.TextChart(), "Retries per 2s (full height is 24)\n\n"+name+
+		"\n│█\n│█ ▄\n│█ █▁\n└┬────\n 0s\n"; got != want {
 		t.Errorf("got\n%swant\n%s", got, want)
 	}
 	var svg bytes.Buffer
@@ -76,7 +81,8 @@ func TestCharts(t *testing.T) {
 	var parsed struct {
 		Texts []string `xml:"g>text"`
 	}
-	if err := xml.Unmarshal(svg.Bytes(), &parsed); err != nil || !slices.Contains(parsed.Texts, name) || strings.Count(svg.String(), "V0z") != 3 {
+	if err := xml.Unmarshal(svg.Bytes(), &parsed); err != nil || !slices.Contains(parsed.Texts, name) ||
+		strings.Count(svg.String(), "V0z") != 3 {
 		t.Errorf("%v in\n%s", err, &svg)
 	}
 }

@@ -31,10 +31,12 @@ func (r *reader) follow(d *model.Declaration, links []link) *model.Declaration {
 			d = r.keep(model.NewDeclaration(model.Camel, r.place(step.at)))
 			d.Inherits, r.refinements[d] = routeHandler, r.tokens[step.at].inside
 		case "errorHandler":
-			if routeHandler = r.read(argument.start); n == 0 || n == 1 && !links[0].call {
+			routeHandler = r.read(argument.start)
+			if n == 0 || n == 1 && !links[0].call {
 				r.handlers[r.tokens[step.at].inside] = routeHandler
 			}
-		case "deadLetterChannel", "defaultErrorHandler", "transactionErrorHandler", "springTransactionErrorHandler", "jtaTransactionErrorHandler":
+		case "deadLetterChannel", "defaultErrorHandler",
+			"transactionErrorHandler", "springTransactionErrorHandler", "jtaTransactionErrorHandler":
 			d = r.keep(model.NewDeclaration(model.Camel, r.place(step.at)))
 			d.Transacted = strings.Contains(step.name, "ransaction")
 			if step.name == "deadLetterChannel" && len(step.arguments) == 1 && r.isCall(step) {
@@ -79,6 +81,10 @@ func (r *reader) isCall(step link) bool {
 	return r.tokens[step.at-1].kind != identifier || r.is(step.at-1, "return")
 }
 
+var impliedFlags = map[string]string{
+	"backOffMultiplier": "useExponentialBackOff", "collisionAvoidancePercent": "useCollisionAvoidance",
+}
+
 // call applies a setter or a builder method.
 func (r *reader) call(d *model.Declaration, step link) *model.Declaration {
 	name := strings.TrimPrefix(step.name, "set")
@@ -103,7 +109,7 @@ func (r *reader) call(d *model.Declaration, step link) *model.Declaration {
 	name = strings.ToLower(name[:1]) + name[1:]
 	d.Set(name, text, r.place(step.at))
 	// The builder methods of Camel's RedeliveryPolicy class switch the feature on. Those of its DSL do not.
-	if implied := map[string]string{"backOffMultiplier": "useExponentialBackOff", "collisionAvoidancePercent": "useCollisionAvoidance"}[step.name]; implied != "" && d.RuntimePolicy {
+	if implied := impliedFlags[step.name]; implied != "" && d.RuntimePolicy {
 		d.Set(implied, "true", r.place(step.at))
 	}
 	return d

@@ -95,7 +95,8 @@ func (s *sourceFile) member(links []link) (*sourceFile, *variable) {
 	} else if path := strings.Split(s.imports[name], "."); len(path) > 1 {
 		// A static import names the class but does not import it.
 		class := path[len(path)-2]
-		importer := sourceFile{project: s.project, file: s.file, imports: map[string]string{class: strings.Join(path[:len(path)-1], ".")}}
+		imports := map[string]string{class: strings.Join(path[:len(path)-1], ".")}
+		importer := sourceFile{project: s.project, file: s.file, imports: imports}
 		source = importer.class(class)
 	} else if !last.call {
 		source = s.class(s.extends)

@@ -9,19 +9,25 @@ import (
 	"redeliver/redelivery/audit/model"
 )
 
+// byPosition finds a policy by the position of a token.
+type byPosition map[int]*model.Declaration
+
+// packageOf is where a snippet without imports is taken to find a product's classes.
+var packageOf = map[model.Product]string{model.Camel: "org.apache.camel.", model.ClassicClient: "org.apache.activemq."}
+
 // reader follows chains of calls, and the variables that carry a policy from one statement to the next.
 type reader struct {
 	*sourceFile
 	model.Consumers
 	found []*model.Declaration
 	// results holds what each chain read so far stands for, by its start.
-	results  map[int]*model.Declaration
-	returned map[int]*model.Declaration
+	results  byPosition
+	returned byPosition
 	held     map[*variable]*model.Declaration
 	// unnamed holds policies reached through a getter or an undeclared name, and a block's own "this".
 	unnamed map[scopedName]*model.Declaration
 	// handlers is each block's errorHandler, and refinements are the onException clauses in each block.
-	handlers    map[int]*model.Declaration
+	handlers    byPosition
 	refinements map[*model.Declaration]int
 	// mentions is the product that the file names, for snippets without imports.
 	mentions model.Product
@@ -35,8 +41,9 @@ func (p *Project) Find(file, text string) ([]*model.Declaration, error) {
 		return nil, err
 	}
 	r := &reader{
-		sourceFile: source, returned: map[int]*model.Declaration{}, results: map[int]*model.Declaration{}, held: map[*variable]*model.Declaration{},
-		unnamed: map[scopedName]*model.Declaration{}, handlers: map[int]*model.Declaration{}, refinements: map[*model.Declaration]int{},
+		sourceFile: source, returned: byPosition{}, results: byPosition{}, handlers: byPosition{},
+		held: map[*variable]*model.Declaration{}, unnamed: map[scopedName]*model.Declaration{},
+		refinements: map[*model.Declaration]int{},
 	}
 	for _, token := range r.tokens {
 		if token.kind == identifier {
@@ -61,7 +68,8 @@ func (r *reader) readBlock(open int) *model.Declaration {
 	r.returned[open] = nil
 	for i := open + 1; i < r.tokens[open].partner; i++ {
 		if r.tokens[i].kind == identifier && !r.is(i-1, "new") && (!r.is(i-1, ".") || r.followsCast(i)) {
-			if d := r.read(i); r.is(i-1, "return") {
+			d := r.read(i)
+			if r.is(i-1, "return") {
 				r.returned[open] = d
 			}
 		}
@@ -125,7 +133,7 @@ func (r *reader) keep(d *model.Declaration) *model.Declaration {
 func (r *reader) ofClass(class string, i int) *model.Declaration {
 	names := r.fullNames(class)
 	if len(r.imports) == 0 && len(r.packages) == 1 && len(r.project.classes[class]) == 0 {
-		names = append(names, map[model.Product]string{model.Camel: "org.apache.camel.", model.ClassicClient: "org.apache.activemq."}[r.mentions]+class)
+		names = append(names, packageOf[r.mentions]+class)
 	}
 	for _, name := range names {
 		if d := model.DeclarationOfClass(name, r.place(i)); d != nil {
@@ -155,24 +163,30 @@ func (r *reader) read(i int) *model.Declaration {
 	if links[0].name == "this" && len(links) > 1 {
 		links = links[1:]
 	}
-	if last := len(links) - 1; r.assignsProperty(links, end) {
+	if r.assignsProperty(links, end) {
+		last := len(links) - 1
 		links[last].name = strings.TrimPrefix(links[last].name, "is")
 		links[last].call, links[last].arguments = true, []span{r.expression(end + 1)}
 	}
 	var d *model.Declaration
 	var receiver *variable
-	if first := slices.IndexFunc(links, func(step link) bool { return step.call }); first >= 0 && (start > i || !r.isJava() && r.imports[links[0].name] != "") {
+	first := slices.IndexFunc(links, func(step link) bool { return step.call })
+	switch {
+	case first >= 0 && (start > i || !r.isJava() && r.imports[links[0].name] != ""):
 		d = r.construct(links[:first+1], end)
 		links = links[first+1:]
-	} else if links[0].call {
+	case links[0].call:
 		d = cmp.Or(r.unnamedAt(i, "this"), r.madeBy(links[0]))
-	} else if receiver = r.variable(links[0].at); r.is(end, "=") && !r.is(end+1, "=") && len(links) == 1 {
-		if receiver != nil {
-			r.held[receiver] = r.read(end + 1)
+	case len(links) == 1 && r.isAssignment(end):
+		if target := r.variable(links[0].at); target != nil {
+			r.held[target] = r.read(end + 1)
 		}
 		return nil
-	} else if len(links) > 1 || r.held[receiver] != nil {
-		d = r.holder(receiver, links[0])
+	default:
+		receiver = r.variable(links[0].at)
+		if len(links) > 1 || r.held[receiver] != nil {
+			d = r.holder(receiver, links[0])
+		}
 	}
 	before := d
 	d = r.follow(d, links)
@@ -185,7 +199,7 @@ func (r *reader) read(i int) *model.Declaration {
 
 // assignsProperty is true for Kotlin's and Groovy's way to call a setter: policy.name = value.
 func (r *reader) assignsProperty(links []link, end int) bool {
-	return !r.isJava() && r.is(end, "=") && !r.is(end+1, "=") && !links[len(links)-1].call &&
+	return !r.isJava() && r.isAssignment(end) && !links[len(links)-1].call &&
 		(len(links) > 1 || r.variable(links[0].at) == nil)
 }
 
@@ -220,7 +234,8 @@ func (r *reader) holder(v *variable, name link) *model.Declaration {
 	}
 	if r.held[v] == nil {
 		// Someone else made it, and may have set the rest.
-		if r.held[v] = r.ofClass(v.class, name.at); r.held[v] != nil {
+		r.held[v] = r.ofClass(v.class, name.at)
+		if r.held[v] != nil {
 			r.held[v].DeadLetterChannel = false
 		}
 	}
@@ -231,7 +246,8 @@ func (r *reader) holder(v *variable, name link) *model.Declaration {
 func (r *reader) reachedBy(expression string, i int) *model.Declaration {
 	d := r.unnamedAt(i, expression)
 	if d == nil && r.mentions != "" {
-		if d = r.ofClass("RedeliveryPolicy", i); d == nil && r.imports["RedeliveryPolicy"] == "" {
+		d = r.ofClass("RedeliveryPolicy", i)
+		if d == nil && r.imports["RedeliveryPolicy"] == "" {
 			d = r.keep(model.NewDeclaration(r.mentions, r.place(i)))
 		}
 		r.unnamed[scopedName{r.tokens[i].inside, expression}] = d

@@ -97,8 +97,9 @@ func (s *sourceFile) noteImport(keyword int) {
 func (s *sourceFile) isJava() bool { return strings.EqualFold(filepath.Ext(s.file), ".java") }
 
 func (s *sourceFile) declares(i int) bool {
-	afterType := s.tokens[i-1].kind == identifier && !s.is(i-1, "return", "new", "else", "case", "throw", "instanceof", "import", "package") ||
-		s.is(i-1, "]") || s.is(i-1, ">") && !s.is(i-2, "-")
+	afterKeyword := s.is(i-1, "return", "new", "else", "case", "throw", "instanceof", "import", "package")
+	afterType := s.tokens[i-1].kind == identifier && !afterKeyword || s.is(i-1, "]") ||
+		s.is(i-1, ">") && !s.is(i-2, "-")
 	// Without semicolons, the word before may end the last statement.
 	sameStatement := s.isJava() || s.tokens[i-1].line == s.tokens[i].line
 	return afterType && s.is(i+1, "=", ";", ",", ")", ":") && sameStatement
@@ -134,7 +135,7 @@ func (s *sourceFile) bodyAfter(parameters int) int {
 }
 
 func (s *sourceFile) noteAssignment(i int) {
-	plain := s.is(i+1, "=") && !s.is(i+2, "=")
+	plain := s.isAssignment(i + 1)
 	changed := s.is(i+1, "+", "-", "*", "/") && s.is(i+2, "=") || s.is(i+1, "+", "-") && s.is(i+2, s.tokens[i+1].text)
 	if !plain && !changed || s.is(s.tokens[i].inside-2, "@") && s.is(s.tokens[i].inside, "(") {
 		return

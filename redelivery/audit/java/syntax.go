@@ -31,6 +31,8 @@ func (t tokens) is(i int, words ...string) bool {
 	return i >= 0 && i < len(t) && t[i].kind != stringLiteral && slices.Contains(words, t[i].text)
 }
 
+func (t tokens) isAssignment(i int) bool { return t.is(i, "=") && !t.is(i+1, "=") }
+
 // after steps over a token, or a whole bracket.
 func (t tokens) after(i int) int { return max(i, t[i].partner) + 1 }
 
@@ -53,7 +55,8 @@ func (t tokens) chain(i int) ([]link, int) {
 	var links []link
 	for t[i].kind == identifier {
 		step := link{name: t[i].text, at: i}
-		if i++; t.is(i, "(") {
+		i++
+		if t.is(i, "(") {
 			step.call, step.arguments, i = true, t.arguments(i), t.after(i)
 		}
 		links = append(links, step)

@@ -46,7 +46,8 @@ func tokenize(text string) ([]token, error) {
 		case strings.TrimSpace(word) == "", strings.HasPrefix(word, "//"), strings.HasPrefix(word, "/*"):
 			continue
 		case strings.Contains("([{", word):
-			if open = append(open, len(tokens)); len(open) > model.MaxNesting {
+			open = append(open, len(tokens))
+			if len(open) > model.MaxNesting {
 				return nil, model.TooDeep(line)
 			}
 		case strings.Contains(")]}", word):

@@ -4,7 +4,6 @@ import (
 	"maps"
 	"regexp"
 	"slices"
-	"strings"
 
 	"redeliver/redelivery/audit/model"
 )
@@ -14,12 +13,13 @@ func (r *reader) urls() []*model.Declaration {
 	scanners := map[int]*model.URLScanner{}
 	for i := 1; i < len(r.tokens)-1; i++ {
 		token := r.tokens[i]
-		if token.kind != stringLiteral || !strings.Contains(token.text, "jms.") && !strings.Contains(token.text, "failover:") {
+		if token.kind != stringLiteral || !urlPart.MatchString(token.text) {
 			continue
 		}
 		end := i
 		for r.tokens[end].kind != punctuation || r.is(end, "+", ".", "(") {
-			if end = r.after(end); r.tokens[end].line > r.tokens[end-1].line && !r.is(end, "+") && !r.is(end-1, "+") {
+			end = r.after(end)
+			if r.tokens[end].line > r.tokens[end-1].line && !r.is(end, "+") && !r.is(end-1, "+") {
 				break
 			}
 		}
@@ -44,4 +44,7 @@ func (r *reader) urls() []*model.Declaration {
 	return found
 }
 
-var formatVerb = regexp.MustCompile(`=%[sdb]`)
+var (
+	urlPart    = regexp.MustCompile(`jms\.|failover:`)
+	formatVerb = regexp.MustCompile(`=%[sdb]`)
+)

@@ -18,10 +18,15 @@ var (
 	}
 	// unitMillis is keyed by the units of TimeUnit, Duration.ofX and toX in lower case.
 	unitMillis = map[string]string{
-		"millis": "1", "milliseconds": "1", "seconds": "1000", "minutes": "60000", "hours": "3600000", "days": "86400000",
+		"millis": "1", "milliseconds": "1", "seconds": "1000",
+		"minutes": "60000", "hours": "3600000", "days": "86400000",
 	}
-	conversions = []string{"parseInt", "parseLong", "parseDouble", "parseBoolean", "valueOf", "toString", "toIntExact", "resolvePropertyPlaceholders"}
-	unwrappers  = []string{"toMillis", "intValue", "longValue", "doubleValue", "toString", "trim"}
+	conversions = []string{
+		"parseInt", "parseLong", "parseDouble", "parseBoolean", "valueOf", "toString", "toIntExact",
+		"resolvePropertyPlaceholders",
+	}
+	lookups    = []string{"getProperty", "getRequiredProperty", "getInteger", "getLong", "getenv"}
+	unwrappers = []string{"toMillis", "intValue", "longValue", "doubleValue", "toString", "trim"}
 )
 
 // value is an expression rewritten as text: literals, arithmetic, placeholders and opaque parts.
@@ -41,7 +46,8 @@ func unknown(name string) value {
 func (e *evaluator) evaluate(s *sourceFile, expression span) value {
 	var parts []value
 	for i := expression.start; i < expression.end; {
-		if e.steps++; e.steps > maxSteps {
+		e.steps++
+		if e.steps > maxSteps {
 			return unknown("an expression")
 		}
 		token := s.tokens[i]
@@ -94,7 +100,8 @@ func grouped(v value) value {
 	if number, ok := model.Arithmetic(v.text); ok {
 		return value{text: model.FormatNumber(number)}
 	}
-	if strings.ContainsAny(model.Placeholder.ReplaceAllString(v.text, ""), "+-*/%") && !strings.Contains(v.text, model.OpaqueMark) {
+	hasOperator := strings.ContainsAny(model.Placeholder.ReplaceAllString(v.text, ""), "+-*/%")
+	if hasOperator && !strings.Contains(v.text, model.OpaqueMark) {
 		v.text = "(" + v.text + ")"
 	}
 	return v
@@ -113,20 +120,22 @@ func (e *evaluator) chain(s *sourceFile, links []link) value {
 	if len(links) > 1 {
 		owner = links[len(links)-2].name
 	}
+	unit := unitMillis[strings.ToLower(owner)]
+	durationUnit := unitMillis[strings.ToLower(strings.TrimPrefix(last.name, "of"))]
 	switch arity := len(last.arguments); {
 	case last.name == "NO_MAXIMUM_REDELIVERIES":
 		return value{text: "-1"}
 	case last.name == "DEFAULT_MAXIMUM_REDELIVERIES" && owner == "RedeliveryPolicy":
 		return value{text: model.FormatNumber(model.ClassicRetries)}
-	case arity == 1 && last.name == "toMillis" && unitMillis[strings.ToLower(owner)] != "":
-		return grouped(value{text: argument(0) + "*" + unitMillis[strings.ToLower(owner)]})
-	case arity == 1 && owner == "Duration" && unitMillis[strings.ToLower(strings.TrimPrefix(last.name, "of"))] != "":
-		return grouped(value{text: argument(0) + "*" + unitMillis[strings.ToLower(strings.TrimPrefix(last.name, "of"))]})
+	case arity == 1 && last.name == "toMillis" && unit != "":
+		return grouped(value{text: argument(0) + "*" + unit})
+	case arity == 1 && owner == "Duration" && durationUnit != "":
+		return grouped(value{text: argument(0) + "*" + durationUnit})
 	case arity == 1 && slices.Contains(conversions, last.name):
 		return value{text: argument(0)}
 	case arity == 0 && last.call && owner != "" && slices.Contains(unwrappers, last.name):
 		return e.chain(s, links[:len(links)-1])
-	case arity > 0 && slices.Contains([]string{"getProperty", "getRequiredProperty", "getInteger", "getLong", "getenv"}, last.name):
+	case arity > 0 && slices.Contains(lookups, last.name):
 		if arity > 1 && !s.is(last.arguments[arity-1].end-1, "class") {
 			return value{text: "${" + argument(0) + ":" + argument(arity-1) + "}"}
 		}

@@ -79,8 +79,10 @@ func (d *Declaration) EffectiveValues() map[Role]Value {
 }
 
 var (
-	camelClass   = regexp.MustCompile(`^org\.apache\.camel\.[\w.]*(RedeliveryPolicy|ErrorHandler|DeadLetterChannel)(Builder|Definition)?$`)
-	classicClass = regexp.MustCompile(`^org\.apache\.activemq\.(RedeliveryPolicy|ra\.ActiveMQ(ActivationSpec|ResourceAdapter))$`)
+	camelClass = regexp.MustCompile(
+		`^org\.apache\.camel\.[\w.]*(RedeliveryPolicy|ErrorHandler|DeadLetterChannel)(Builder|Definition)?$`)
+	classicClass = regexp.MustCompile(
+		`^org\.apache\.activemq\.(RedeliveryPolicy|ra\.ActiveMQ(ActivationSpec|ResourceAdapter))$`)
 	artemisClass = regexp.MustCompile(`^org\.apache\.(activemq\.)?artemis\.[\w.]*\.AddressSettings$`)
 )
 

@@ -6,10 +6,12 @@ import (
 )
 
 var (
-	urlOption = regexp.MustCompile(`(?i)(?:^|[?&="']|&amp;|\\u0026|&\\?\s+)jms\.(?:redeliveryPolicy\.(\w+)|nonBlockingRedelivery)=` +
+	urlOption = regexp.MustCompile(`(?i)(?:^|[?&="']|&amp;|\\u0026|&\\?\s+)` +
+		`jms\.(?:redeliveryPolicy\.(\w+)|nonBlockingRedelivery)=` +
 		`((?:\$\{[^{}\n]*\}|\{\{[^{}\n]*\}\}|\x00[^\x00]*\x00|[^&\s"'\x60(),;<>{}\\^\]])*)`)
 	// A comment starts a line or follows a space, which leaves the // of a URL alone. Strings are matched to be kept.
-	commentOrString = regexp.MustCompile(`(?m)"(?:[^"\\\n]|\\.)*"|(?:^|[ \t])(?:#(?:[^{\n].*)?$|/\*[\s*](?s:.*?)\*/)|(?:^|[\s;)])//.*|<!--(?s:.*?)-->|^[ \t]*(?:(?i:@?rem)\s|::|;|-- ).*`)
+	commentOrString = regexp.MustCompile(`(?m)"(?:[^"\\\n]|\\.)*"|(?:^|[ \t])(?:#(?:[^{\n].*)?$|/\*[\s*](?s:.*?)\*/)|` +
+		`(?:^|[\s;)])//.*|<!--(?s:.*?)-->|^[ \t]*(?:(?i:@?rem)\s|::|;|-- ).*`)
 )
 
 // withoutComments blanks the comments of scripts and configuration languages, keeping line numbers.
@@ -55,7 +57,8 @@ func (s *URLScanner) Scan(text string, at Place) {
 			s.current.InsideFailover = s.open > 0
 			s.Found = append(s.Found, s.current)
 		}
-		if value := text[match[4]:match[5]]; match[2] < 0 {
+		value := text[match[4]:match[5]]
+		if match[2] < 0 {
 			s.current.NonBlocking = strings.EqualFold(value, "true")
 		} else {
 			s.current.Set(text[match[2]:match[3]], value, at)
@@ -70,7 +73,8 @@ func (s *URLScanner) follow(gap string) {
 	}
 	if i := strings.LastIndex(gap, "failover:"); i >= 0 {
 		gap = strings.TrimLeft(gap[i+len("failover:"):], "/")
-		if s.open = 0; strings.HasPrefix(gap, "(") {
+		s.open = 0
+		if strings.HasPrefix(gap, "(") {
 			gap, s.open = gap[1:], 1
 		}
 	}
