@@ -46,7 +46,8 @@ func TestEveryProfileAndBranchIsJudged(t *testing.T) {
 
 func TestPlaceholdersComeFromTheFilesOwnModule(t *testing.T) {
 	project := files{
-		"a/src/main/java/build/R.java":                route(`onException(E.class).maximumRedeliveries("{{n}}");`)["Routes.java"],
+		"a/src/main/java/build/R.java": route(
+			`onException(E.class).maximumRedeliveries("{{n}}");`)["Routes.java"],
 		"a/src/main/resources/application.properties": "n=3",
 		"b/src/main/resources/application.properties": "n=-1",
 	}

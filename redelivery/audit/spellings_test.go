@@ -111,7 +111,9 @@ var tenHours = map[string]struct {
 		files{"b.xml": `<amq:connectionFactory><amq:redeliveryPolicy><amq:redeliveryPolicy ` + tenHourAttributes +
 			`/></amq:redeliveryPolicy></amq:connectionFactory>`}},
 	"Classic JNDI": {model.ClassicClient,
-		files{"jndi.properties": "java.naming.factory.initial=org.apache.activemq.jndi.ActiveMQInitialContextFactory\n" + strings.NewReplacer("jms.", "", "&", "\n").Replace(tenHourOptions)}},
+		files{"jndi.properties": "java.naming.factory.initial=" +
+			"org.apache.activemq.jndi.ActiveMQInitialContextFactory\n" +
+			strings.NewReplacer("jms.", "", "&", "\n").Replace(tenHourOptions)}},
 	"Classic setters": {model.ClassicClient,
 		classic("void f() { RedeliveryPolicy p = new RedeliveryPolicy();\n" + tenHourSetters + "}")},
 	"Classic setters on a parameter": {model.ClassicClient,
@@ -231,8 +233,10 @@ func TestNoFalseAlarm(t *testing.T) {
 			`.maximumRedeliveries(-1) or jms.redeliveryPolicy.maximumRedeliveries=-1");`),
 		"aggregation repository": route("LevelDBAggregationRepository repo = new LevelDBAggregationRepository(); " +
 			"repo.setMaximumRedeliveries(-1);"),
-		"repository bean":       {"c.xml": `<bean class="org.apache.camel.component.leveldb.LevelDBAggregationRepository">` + tenHourProperties + `</bean>`},
-		"repository properties": {"a.properties": "camel.beans.store=#class:org.apache.camel.JdbcAggregationRepository\ncamel.beans.store.maximumRedeliveries=-1"},
+		"repository bean": {"c.xml": `<bean class="org.apache.camel.component.leveldb.` +
+			`LevelDBAggregationRepository">` + tenHourProperties + `</bean>`},
+		"repository properties": {"a.properties": "camel.beans.store=#class:" +
+			"org.apache.camel.JdbcAggregationRepository\ncamel.beans.store.maximumRedeliveries=-1"},
 		"another RedeliveryPolicy": {
 			"A.java": "import com.acme.RedeliveryPolicy; import org.apache.camel.Exchange;\nclass A { void f() { " +
 				"RedeliveryPolicy p = new RedeliveryPolicy();" + tenHourSetters +
