@@ -2,11 +2,8 @@ package redelivery
 
 import (
 	"context"
-	"runtime"
 	"sync"
-	"time"
 
-	"go.uber.org/zap"
 	"golang.org/x/sync/semaphore"
 
 	"redeliver/redelivery/schedule"
@@ -20,15 +17,11 @@ const (
 	// largeBytes bounds the claims that start with a larger record. Each counts for at most half of it,
 	// so that one blocked queue leaves room for any other.
 	largeBytes = 48 << 20
-	// smallFor is how long a queue that was seen to have only small records is not asked again.
-	smallFor = time.Second
 )
 
 // budget bounds the bytes that releases have in hand, over all queues.
 type budget struct {
 	fullBatches, large *semaphore.Weighted
-	// seenSmall has the time at which each queue last had only small records.
-	seenSmall sync.Map
 }
 
 func newBudget() *budget {
@@ -41,6 +34,8 @@ type reservation struct {
 	fullBatch, large int64
 	// loaded is set once records were claimed under it.
 	loaded bool
+	// sending counts the sends of its records that go on in the background.
+	sending sync.WaitGroup
 }
 
 func largeWeight(size int) int64 { return int64(min(max(size, batchBytes), largeBytes/2)) }
@@ -88,58 +83,9 @@ func (r *reservation) free() {
 	r.fullBatch, r.large = 0, 0
 }
 
-// reserveNext waits for room for the record that a claim on queue would load first.
-func (s *Sidecar) reserveNext(stop context.Context, queue string) (*reservation, error) {
-	size, err := s.nextSize(stop, queue)
-	if err != nil {
-		return nil, err
-	}
-	if size > smallBytes {
-		slow := time.AfterFunc(time.Minute, func() {
-			s.log.Warn("a large retry waits for other large ones to be sent", zap.String("queue", queue))
-		})
-		defer slow.Stop()
-	}
-	return s.budget.reserve(stop, size)
-}
-
-// nextSize is a forecast, since another sidecar may store or claim meanwhile.
-func (s *Sidecar) nextSize(ctx context.Context, queue string) (int, error) {
-	if seen, ok := s.budget.seenSmall.Load(queue); ok && time.Since(seen.(time.Time)) < smallFor {
-		return 0, nil
-	}
-	largest, err := s.schedule.Largest(ctx, queue)
-	if err != nil {
-		return 0, err
-	}
-	if largest <= smallBytes {
-		s.budget.seenSmall.Store(queue, time.Now())
-		return largest, nil
-	}
-	size, found, err := s.schedule.NextSize(ctx, queue)
-	if !found {
-		// The claim may take over an expired lease.
-		return largest, err
-	}
-	return size, err
-}
-
 func bytesIn(batch *schedule.Batch) (total int) {
 	for _, claim := range batch.Claims {
 		total += len(claim.Record.Message)
 	}
 	return total
-}
-
-// freeAfter gives a reservation back once its records are no longer being sent.
-func (s *Sidecar) freeAfter(sending *sync.WaitGroup, room *reservation) {
-	s.background.Go(func() {
-		sending.Wait()
-		if room.large > batchBytes && room.loaded {
-			// Sending makes several copies of a message, which must be gone before the next is loaded.
-			s.broker.CloseIdle()
-			runtime.GC()
-		}
-		room.free()
-	})
 }

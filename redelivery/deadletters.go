@@ -3,6 +3,7 @@ package redelivery
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
@@ -20,17 +21,46 @@ const (
 	deadLetterQueues = 8
 )
 
-type deadLetter struct {
-	delivery *broker.Delivery
-	decision Decision
+// sendDeadLetters makes a dead letter of each failure, and counts and logs those that send gets to the broker.
+func sendDeadLetters[F failure](s *shared, failures []F, send func([]*broker.Message) []error) []error {
+	now := s.clock.now()
+	letters := make([]*broker.Message, len(failures))
+	for i, failure := range failures {
+		letters[i] = failure.decision().DeadLetter(now)
+	}
+	results := send(letters)
+	for i, result := range results {
+		if result != nil {
+			continue
+		}
+		d := failures[i].decision()
+		s.metrics.deadLettered(d.Queue, d.GiveUp)
+		// The cause is left out, since an exception's text often quotes the message.
+		s.log.Warn("dead-lettered", zap.String("queue", d.Queue), zap.String("reason", string(d.GiveUp)),
+			zap.Int("retries", d.Retries), zap.String("id", d.Message.Properties.Get(broker.OriginalMessageID).Plain()))
+	}
+	return results
 }
 
-func (l deadLetter) weight() int64 { return int64(min(l.decision.Message.Size(), deadLetterBytes)) }
+// failure is a deadLetter from the intake, or a Retry from Redis.
+type failure interface{ decision() Decision }
+
+func (d Decision) decision() Decision { return d }
+
+type deadLetter struct {
+	Decision
+	delivery *broker.Delivery
+}
+
+func (l deadLetter) weight() int64 { return int64(min(l.Message.Size(), deadLetterBytes)) }
 
 // deadLetterer sends the intake's dead letters beside it, so that a dead-letter queue which is full or
 // forbidden holds up no retry. Each stays unacknowledged in the intake until the broker has its copy.
 type deadLetterer struct {
-	*Sidecar
+	*shared
+	left *leftMessages
+	// stalled counts the sends that a dead-letter queue has not answered for a while.
+	stalled  *atomic.Int32
 	ctx      context.Context
 	consumer broker.Consumer
 	room     *semaphore.Weighted
@@ -45,9 +75,10 @@ type deadLetterer struct {
 	pending map[string][]deadLetter
 }
 
-func (s *Sidecar) newDeadLetterer(ctx context.Context, consumer broker.Consumer, reconnect func()) *deadLetterer {
+func (in *intake) newDeadLetterer(ctx context.Context, consumer broker.Consumer, reconnect func()) *deadLetterer {
 	return &deadLetterer{
-		Sidecar: s, ctx: ctx, consumer: consumer, reconnect: reconnect, pending: map[string][]deadLetter{},
+		shared: in.shared, left: in.left, stalled: &in.stalledDeadLetters,
+		ctx: ctx, consumer: consumer, reconnect: reconnect, pending: map[string][]deadLetter{},
 		room: semaphore.NewWeighted(deadLetterBytes), turns: semaphore.NewWeighted(deadLetterQueues),
 	}
 }
@@ -57,7 +88,7 @@ func (d *deadLetterer) add(stop context.Context, letters []deadLetter) {
 		if !d.makeRoom(stop, letter) {
 			continue
 		}
-		target := d.rules.DeadLetterQueue(letter.decision.Queue)
+		target := d.rules.DeadLetterQueue(letter.Queue)
 		d.mu.Lock()
 		if _, served := d.pending[target]; !served {
 			d.sending.Go(func() { d.serve(stop, target) })
@@ -80,7 +111,7 @@ func (d *deadLetterer) makeRoom(stop context.Context, letter deadLetter) bool {
 	}
 	d.overflowed = true
 	d.log.Error("a dead-letter queue is not taking messages; more dead letters wait in the intake until it does",
-		zap.String("queue", d.rules.DeadLetterQueue(letter.decision.Queue)))
+		zap.String("queue", d.rules.DeadLetterQueue(letter.Queue)))
 	d.sending.Go(func() {
 		for wait.For(stop, longestPause) && d.ctx.Err() == nil {
 			if d.room.TryAcquire(deadLetterBytes) {
@@ -90,8 +121,6 @@ func (d *deadLetterer) makeRoom(stop context.Context, letter deadLetter) bool {
 	})
 	return false
 }
-
-func (d *deadLetterer) wait() { d.sending.Wait() }
 
 func (d *deadLetterer) serve(stop context.Context, target string) {
 	var failed []deadLetter
@@ -103,12 +132,14 @@ func (d *deadLetterer) serve(stop context.Context, target string) {
 		}
 		var err error
 		failed, err = d.send(target, batch)
-		if limit = nextLimit(limit, len(batch), err); err == nil {
+		limit = nextLimit(limit, len(batch), err)
+		if err == nil {
 			continue
 		}
 		if !warned && d.ctx.Err() == nil {
 			warned = true
-			d.log.Error("cannot dead-letter; the messages stay in the intake until it works", zap.String("queue", target), zap.Error(err))
+			d.log.Error("cannot dead-letter; the messages stay in the intake until it works",
+				zap.String("queue", target), zap.Error(err))
 		}
 		if stop.Err() != nil || !wait.For(d.ctx, longestPause) {
 			return
@@ -135,27 +166,24 @@ func (d *deadLetterer) send(target string, batch []deadLetter) (failed []deadLet
 		return batch, err
 	}
 	defer d.turns.Release(1)
-	now := d.clock.now()
-	messages := make([]*broker.Message, len(batch))
-	for i, letter := range batch {
-		messages[i] = letter.decision.DeadLetter(now)
-	}
-	slow := time.AfterFunc(stallTime, func() { d.slowDeadLetters.Add(1) })
-	results := d.broker.Send(d.ctx, target, messages)
-	if !slow.Stop() {
-		d.slowDeadLetters.Add(-1)
-	}
+	results := sendDeadLetters(d.shared, batch, func(letters []*broker.Message) []error {
+		slow := time.AfterFunc(stallTime, func() { d.stalled.Add(1) })
+		results := d.broker.Send(d.ctx, target, letters)
+		if !slow.Stop() {
+			d.stalled.Add(-1)
+		}
+		return results
+	})
 	var done []*broker.Delivery
 	for i, result := range results {
 		letter := batch[i]
 		switch {
 		case result == nil:
 			done = append(done, letter.delivery)
-			d.metrics.taken(letter.decision.Queue)
-			d.noteDeadLetter(letter.decision)
+			d.metrics.taken(letter.Queue)
 		case broker.IsUnsupported(result):
 			letter.delivery.Problem = result
-			d.left.add(letter.decision.Queue, letter.delivery)
+			d.left.add(letter.Queue, letter.delivery)
 		default:
 			failed, err = append(failed, letter), result
 			continue
@@ -165,11 +193,4 @@ func (d *deadLetterer) send(target string, batch []deadLetter) (failed []deadLet
 	// If this fails the connection is gone, which the intake finds out for itself.
 	_ = d.consumer.Ack(d.ctx, done)
 	return failed, err
-}
-
-// noteDeadLetter leaves the cause out of the log, since an exception's text often quotes the message.
-func (s *Sidecar) noteDeadLetter(d Decision) {
-	s.metrics.deadLettered(d.Queue, d.GiveUp)
-	s.log.Warn("dead-lettered", zap.String("queue", d.Queue), zap.String("reason", string(d.GiveUp)), zap.Int("retries", d.Retries),
-		zap.String("id", d.Message.Properties.Get(broker.OriginalMessageID).Plain()))
 }

@@ -17,7 +17,7 @@ const lateGrace = time.Second
 type Rules struct {
 	Layout policy.Layout
 	Queues *policy.Set
-	// FirstContents is what a shared intake on Artemis held at the first run. See LoadFirstContents.
+	// FirstContents is what a shared intake held at the first run. See LoadFirstContents.
 	FirstContents dlq.Contents
 }
 
@@ -32,16 +32,20 @@ type Decision struct {
 	FirstFailure time.Time
 	Cause        string
 	policy.Verdict
+	// outageMode is set by Decide if the queue's policy has it.
+	outageMode bool
 }
 
 // Decide judges a delivery from an intake. firstRun is when this configuration's name first ran.
 func (r Rules) Decide(delivery *broker.Delivery, now, firstRun time.Time) Decision {
-	d := Decision{Queue: r.origin(delivery), Message: delivery.Message.Clone(), FirstFailure: now, Cause: delivery.Failure.Cause}
+	d := Decision{Queue: r.origin(delivery), Message: delivery.Message.Clone(), FirstFailure: now}
+	d.Cause = delivery.Failure.Cause
 	countErr := d.readHistory(now)
 	d.Message.ResetHistory(d.Queue)
 
 	sent, expires := d.Message.Timestamp, d.Message.Expires
 	queuePolicy, _, covered := r.Queues.Match(d.Queue)
+	d.outageMode = covered && queuePolicy.Outage
 	switch {
 	case d.Queue == "":
 		d.GiveUp = policy.NoOrigin
@@ -57,7 +61,10 @@ func (r Rules) Decide(delivery *broker.Delivery, now, firstRun time.Time) Decisi
 	case d.Retries == 0 && r.predates(delivery, firstRun):
 		d.GiveUp = policy.Stale
 	default:
-		failure := policy.Failure{Retries: d.Retries, SinceFirstFailure: now.Sub(d.FirstFailure), RetryAfter: delivery.Failure.RetryAfter, Cause: d.Cause}
+		failure := policy.Failure{
+			Retries: d.Retries, SinceFirstFailure: now.Sub(d.FirstFailure),
+			RetryAfter: delivery.Failure.RetryAfter, Cause: d.Cause,
+		}
 		if !sent.IsZero() {
 			failure.MessageAge = now.Sub(sent)
 		}
@@ -87,7 +94,7 @@ func (r Rules) origin(delivery *broker.Delivery) string {
 	queue := failure.Origin
 	if r.Layout.SharedIntake == "" {
 		queue, _ = r.Layout.OriginOf(delivery.Queue)
-		// An Artemis address's intake also gets the failures of its other queues. And a queue that
+		// Where an address has several queues, its intake gets the failures of all. And a queue that
 		// is not named like its address cannot be reached by its bare name.
 		if strings.HasPrefix(failure.Origin, queue+"::") || strings.HasSuffix(failure.Origin, "::"+queue) {
 			queue = failure.Origin
@@ -103,7 +110,8 @@ func (r Rules) origin(delivery *broker.Delivery) string {
 // readHistory takes up the count and age that an earlier retry from the same queue left on the message.
 func (d *Decision) readHistory(now time.Time) error {
 	retries, counted, err := d.Message.RetriesIn(d.Queue)
-	if first := d.Message.Properties.Get(broker.RetryFirstFailure).Time(); counted && !first.IsZero() && first.Before(now) {
+	first := d.Message.Properties.Get(broker.RetryFirstFailure).Time()
+	if counted && !first.IsZero() && first.Before(now) {
 		d.FirstFailure = first
 	}
 	d.Retries = retries
@@ -127,7 +135,8 @@ func (d Decision) Redelivery() *broker.Message {
 
 // DeadLetter returns the message as given up on.
 func (d Decision) DeadLetter(now time.Time) *broker.Message {
-	return dlq.Letter(d.Message, dlq.DeadLetterInfo{Queue: d.Queue, Reason: string(d.GiveUp), Cause: d.Cause, Retries: d.Retries, Time: now})
+	info := dlq.DeadLetterInfo{Queue: d.Queue, Reason: string(d.GiveUp), Cause: d.Cause, Retries: d.Retries, Time: now}
+	return dlq.Letter(d.Message, info)
 }
 
 // DeadLetterQueue names where a queue's dead letters go.

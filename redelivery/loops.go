@@ -50,10 +50,12 @@ type loopSlot struct {
 type loopFinder struct {
 	seed  maphash.Seed
 	slots []loopSlot
+	// logged has the time at which a loop was last logged for each queue.
+	logged map[string]time.Time
 }
 
 func newLoopFinder() *loopFinder {
-	return &loopFinder{seed: maphash.MakeSeed(), slots: make([]loopSlot, loopSlots)}
+	return &loopFinder{seed: maphash.MakeSeed(), slots: make([]loopSlot, loopSlots), logged: map[string]time.Time{}}
 }
 
 // delay notes a first failure, and returns its wait.
@@ -111,19 +113,16 @@ func (s *loopSlot) startRound(at int64, usual, longest time.Duration) {
 }
 
 // slowLoop lengthens the wait of a first failure that is really a retry come back. It never gives a message up.
-func (s *Sidecar) slowLoop(d *Decision, now time.Time) {
-	if d.Retries > 0 {
-		return
-	}
+func (in *intake) slowLoop(d *Decision, now time.Time) {
 	var state loopState
-	d.Delay, state = s.loops.delay(s.rules, *d, now)
+	d.Delay, state = in.loops.delay(in.rules, *d, now)
 	if state != looping {
 		return
 	}
-	s.metrics.loops.WithLabelValues(s.metrics.QueueLabel(d.Queue)).Inc()
-	if now.Sub(s.loopLogged[d.Queue]) >= time.Minute {
-		s.loopLogged[d.Queue] = now
-		s.log.Error("a message keeps returning without its RetryAttempt header, so its retries cannot end; "+
+	in.metrics.loops.WithLabelValues(in.metrics.QueueLabel(d.Queue)).Inc()
+	if now.Sub(in.loops.logged[d.Queue]) >= time.Minute {
+		in.loops.logged[d.Queue] = now
+		in.log.Error("a message keeps returning without its RetryAttempt header, so its retries cannot end; "+
 			"it gets the longest wait. Have the consumer keep the headers of what it sends to the intake",
 			zap.String("queue", d.Queue), zap.Duration("wait", d.Delay),
 			zap.String("id", d.Message.Properties.Get(broker.OriginalMessageID).Plain()))

@@ -42,16 +42,19 @@ func NewMetrics() *Metrics {
 	}
 	m.failures = counter("redeliver_failures_total", "Failed deliveries taken from the intake.", "queue")
 	m.releases = counter("redeliver_released_total", "Retries sent back to their queue.", "queue")
-	m.deadLetters = counter("redeliver_dead_lettered_total", "Messages moved to a dead-letter queue.", "queue", "reason")
+	m.deadLetters = counter("redeliver_dead_lettered_total",
+		"Messages moved to a dead-letter queue.", "queue", "reason")
 	m.loops = counter("redeliver_uncounted_retries_total",
 		"Retries that failed again and came back without their count, and so got the longest wait.", "queue")
-	m.scheduleLosses = counter("redeliver_schedule_losses_total", "Times that Redis was found without retries it had confirmed.").WithLabelValues()
+	m.scheduleLosses = counter("redeliver_schedule_losses_total",
+		"Times that Redis was found without retries it had confirmed.").WithLabelValues()
 	m.lateness = with.NewHistogramVec(prometheus.HistogramOpts{
 		Name: "redeliver_lateness_seconds", Help: "Time from when a retry was due until the broker had it.",
 		Buckets: []float64{.005, .025, .1, 1, 10, 60},
 	}, []string{"queue"})
 	m.connected = with.NewGaugeVec(prometheus.GaugeOpts{
-		Name: "redeliver_connection_up", Help: "Whether the last try worked: reaching Redis, storing in it, reading the intake, sending.",
+		Name: "redeliver_connection_up",
+		Help: "Whether the last try worked: reaching Redis, storing in it, reading the intake, sending.",
 	}, []string{"link"})
 	return m
 }
@@ -109,6 +112,3 @@ func (m *Metrics) released(queue string, late time.Duration) {
 func (m *Metrics) deadLettered(queue string, reason policy.Reason) {
 	m.deadLetters.WithLabelValues(m.QueueLabel(queue), string(reason)).Inc()
 }
-
-// Unconsumed counts a message that the watchdog has dead-lettered.
-func (m *Metrics) Unconsumed(queue string) { m.deadLettered(queue, policy.Unconsumed) }

@@ -3,6 +3,7 @@ package redelivery
 import (
 	"context"
 	"errors"
+	"runtime"
 	"sync"
 	"time"
 
@@ -17,93 +18,161 @@ const (
 	batchBytes = 2 << 20
 	// refusedPause is how long a retry waits after the broker has said no to it.
 	refusedPause = 2 * time.Second
+	// smallFor is how long a queue that was seen to have only small records is not asked again.
+	smallFor = time.Second
 )
 
-// release sends one batch of a queue's due retries, and says how soon the next is due.
-func (s *Sidecar) release(stop, work context.Context, queue string) time.Duration {
-	queuePolicy, _, _ := s.rules.Queues.Match(queue)
-	room, err := s.reserveNext(stop, queue)
+type releaseSchedule interface {
+	leaseSchedule
+	Largest(ctx context.Context, queue string) (int, error)
+	NextSize(ctx context.Context, queue string) (size int, found bool, err error)
+	Claim(ctx context.Context, queue string, limits schedule.Limits) (*schedule.Batch, error)
+	ClaimOlder(context.Context, string, time.Duration, schedule.Limits, func(*schedule.Batch) error) error
+}
+
+// releaser sends the retries that are due back to their queues.
+type releaser struct {
+	*shared
+	schedule releaseSchedule
+	throttle *throttle
+	budget   *budget
+	// seenSmall has the time at which each queue last had only small records.
+	seenSmall sync.Map
+	// background has what outlasts a pass, and deadLettering the queues whose overdue records are being sent.
+	background    sync.WaitGroup
+	deadLettering sync.Map
+}
+
+func newReleaser(s *shared, waiting releaseSchedule) *releaser {
+	return &releaser{shared: s, schedule: waiting, throttle: newThrottle(), budget: newBudget()}
+}
+
+// pass sends one batch of a queue's due retries, and says how soon the next is due.
+func (r *releaser) pass(stop, work context.Context, queue string) time.Duration {
+	queuePolicy, _, _ := r.rules.Queues.Match(queue)
+	reserved, err := r.reserveNext(stop, queue)
 	if err != nil {
-		_ = s.noteKeys(s.queueReleaseHealth, queue, err)
+		_ = r.noteKeys(queue, err)
 		return longestPause
 	}
-	var sending sync.WaitGroup
-	defer s.freeAfter(&sending, room)
-	done := s.throttle.turn(stop)
+	defer r.free(reserved)
+	done := r.throttle.turn(stop)
 	if done == nil {
 		return schedule.Never
 	}
 	defer done()
 	// With no broker to send to, a claim would only keep records from sidecars that have one.
-	if _, err := s.broker.Connect(stop); s.sendHealth.note(err) != nil {
+	if _, err := r.broker.Connect(stop); r.health.send.note(err) != nil {
 		return longestPause
 	}
-	limits := schedule.Limits{Count: s.throttle.limit(queue), Bytes: room.limit(), RatePerSecond: queuePolicy.Rate}
-	batch, err := s.schedule.Claim(work, queue, limits)
-	if s.noteKeys(s.queueReleaseHealth, queue, err) != nil {
+	limits := schedule.Limits{Count: r.throttle.limit(queue), Bytes: reserved.limit(), RatePerSecond: queuePolicy.Rate}
+	batch, err := r.schedule.Claim(work, queue, limits)
+	if r.noteKeys(queue, err) != nil {
 		return longestPause
 	}
 	claimed := time.Now()
-	room.loaded = len(batch.Claims) > 0
-	if !room.fit(bytesIn(batch)) {
-		s.budget.seenSmall.Delete(queue)
-		s.settle(work, batch, outcome{unsent: batch.IDs()})
+	reserved.loaded = len(batch.Claims) > 0
+	if !reserved.fit(bytesIn(batch)) {
+		r.seenSmall.Delete(queue)
+		r.settle(work, &Lease{schedule: r.schedule, batch: batch, unsent: batch.IDs()})
 		return 0
 	}
-	s.deliver(work, batch, &sending)
-	if batch.Next == schedule.Never {
-		return schedule.Never
-	}
-	if batch.Next <= 0 {
-		return 0
+	r.deliver(work, batch, reserved)
+	if batch.Next == schedule.Never || batch.Next == 0 {
+		return batch.Next
 	}
 	return max(batch.Next-time.Since(claimed), gather(len(batch.Claims), claimed))
 }
 
-// retry is a claimed record.
-type retry struct {
-	Decision
-	id  schedule.ID
-	due time.Time
+// endOlder dead-letters the records that first failed at least age ago, due or not. With no room it does nothing.
+func (r *releaser) endOlder(work context.Context, queue string, age time.Duration) error {
+	largest, err := r.schedule.Largest(work, queue)
+	reserved := &reservation{budget: r.budget}
+	if err != nil || !reserved.fit(largest) {
+		return err
+	}
+	defer r.free(reserved)
+	limits := schedule.Limits{Count: batchSize, Bytes: reserved.limit()}
+	return r.schedule.ClaimOlder(work, queue, age, limits, func(batch *schedule.Batch) error {
+		reserved.loaded = true
+		r.deliver(work, batch, reserved)
+		return work.Err()
+	})
 }
 
-// outcome sorts a batch's records by what is to become of them in Redis.
-type outcome struct {
-	finished, unreadable, unsent, refused []schedule.ID
+func (r *releaser) noteKeys(queue string, err error) error {
+	return r.health.noteKeys(r.health.queueRelease, queue, err)
+}
+
+// reserveNext waits for room for the record that a claim on queue would load first.
+func (r *releaser) reserveNext(stop context.Context, queue string) (*reservation, error) {
+	size, err := r.nextSize(stop, queue)
+	if err != nil {
+		return nil, err
+	}
+	if size > smallBytes {
+		defer r.warnAfter(time.Minute, "a large retry waits for other large ones to be sent", queue).Stop()
+	}
+	return r.budget.reserve(stop, size)
+}
+
+func (r *releaser) warnAfter(delay time.Duration, text, queue string) *time.Timer {
+	return time.AfterFunc(delay, func() { r.log.Warn(text, zap.String("queue", queue)) })
+}
+
+// nextSize is a forecast, since another sidecar may store or claim meanwhile.
+func (r *releaser) nextSize(ctx context.Context, queue string) (int, error) {
+	if seen, ok := r.seenSmall.Load(queue); ok && time.Since(seen.(time.Time)) < smallFor {
+		return 0, nil
+	}
+	largest, err := r.schedule.Largest(ctx, queue)
+	if err != nil {
+		return 0, err
+	}
+	if largest <= smallBytes {
+		r.seenSmall.Store(queue, time.Now())
+		return largest, nil
+	}
+	size, found, err := r.schedule.NextSize(ctx, queue)
+	if !found {
+		// The claim may take over an expired lease.
+		return largest, err
+	}
+	return size, err
+}
+
+// free gives a reservation back once its records have been sent.
+func (r *releaser) free(reserved *reservation) {
+	r.background.Go(func() {
+		reserved.sending.Wait()
+		if reserved.large > batchBytes && reserved.loaded {
+			// Sending makes several copies of a message, which must be gone before the next is loaded.
+			r.broker.CloseIdle()
+			runtime.GC()
+		}
+		reserved.free()
+	})
 }
 
 // deliver sends each record of a batch to its queue or to the dead-letter queue, and settles it in Redis.
-// sending counts what goes on after it has returned.
-func (s *Sidecar) deliver(work context.Context, batch *schedule.Batch, sending *sync.WaitGroup) {
+func (r *releaser) deliver(work context.Context, batch *schedule.Batch, reserved *reservation) {
 	if len(batch.Claims) == 0 {
 		return
 	}
-	letGo := KeepLease(work, s.schedule, batch)
-	var result outcome
-	var due, dead []retry
-	for _, claim := range batch.Claims {
-		decision, err := DecodeClaim(batch.Queue, claim)
-		if err != nil {
-			s.log.Error("a stored record cannot be read; it is kept in Redis", zap.String("queue", batch.Queue), zap.Stringer("record", claim.ID), zap.Error(err))
-			result.unreadable = append(result.unreadable, claim.ID)
-		} else if decision.GiveUp = s.rules.Overdue(decision, batch.Now); decision.GiveUp != "" {
-			dead = append(dead, retry{decision, claim.ID, claim.Due})
-		} else {
-			due = append(due, retry{decision, claim.ID, claim.Due})
-		}
-	}
-	dead = append(dead, s.sendRetries(work, batch.Queue, due, &result)...)
-	s.settle(work, batch, result)
+	lease := OpenLease(work, r.schedule, batch, r.log)
+	dead := r.sendRetries(work, lease)
+	r.settle(work, lease)
 	if len(dead) == 0 {
-		letGo()
+		lease.Close()
 		return
 	}
 	// A full dead-letter queue must not hold up the queue's retries, so it is waited for only briefly.
 	done := make(chan struct{})
-	sending.Go(func() {
+	reserved.sending.Go(func() {
 		defer close(done)
-		defer letGo()
-		s.settle(work, batch, s.sendDeadLetters(work, batch.Queue, dead))
+		defer lease.Close()
+		r.sendDead(work, lease, dead)
+		r.settle(work, lease)
 	})
 	select {
 	case <-done:
@@ -111,78 +180,96 @@ func (s *Sidecar) deliver(work context.Context, batch *schedule.Batch, sending *
 	}
 }
 
-// sendRetries returns the retries that the broker refused and that have no time left.
-func (s *Sidecar) sendRetries(work context.Context, queue string, retries []retry, result *outcome) (undeliverable []retry) {
-	errs := s.send(work, queue, retries, Decision.Redelivery)
-	now := s.clock.now()
-	for i, err := range errs {
-		r := retries[i]
-		if errors.As(err, new(*broker.RefusedError)) && s.rules.outOfTime(r.Decision, now.Add(refusedPause)) {
-			r.GiveUp, r.Cause = policy.Undeliverable, broker.FitCause(err.Error())
-			undeliverable = append(undeliverable, r)
+// sendRetries returns those that are overdue, and those that the broker refused and that have no time left.
+func (r *releaser) sendRetries(work context.Context, lease *Lease) (dead []Retry) {
+	queue := lease.batch.Queue
+	due := lease.Retries[:0]
+	messages := make([]*broker.Message, 0, len(lease.Retries))
+	for _, retry := range lease.Retries {
+		retry.GiveUp = r.rules.Overdue(retry.Decision, lease.batch.Now)
+		if retry.GiveUp != "" {
+			dead = append(dead, retry)
 			continue
 		}
-		if result.add(r.id, err); err == nil {
-			s.metrics.released(queue, now.Sub(r.due))
-		}
+		due, messages = append(due, retry), append(messages, retry.Redelivery())
 	}
-	return undeliverable
+	results := r.send(work, queue, queue, messages)
+	now := r.clock.now()
+	for i, err := range results {
+		retry := due[i]
+		refused := err != nil && errors.As(err, new(*broker.RefusedError))
+		if err == nil {
+			r.metrics.released(queue, now.Sub(retry.due))
+		} else if refused && r.rules.outOfTime(retry.Decision, now.Add(refusedPause)) {
+			retry.GiveUp, retry.Cause = policy.Undeliverable, broker.FitCause(err.Error())
+			dead = append(dead, retry)
+			continue
+		}
+		lease.Sent(retry, err)
+	}
+	return dead
 }
 
-func (s *Sidecar) sendDeadLetters(work context.Context, queue string, dead []retry) (result outcome) {
-	if _, blocked := s.deadLettering.LoadOrStore(queue, true); blocked {
-		for _, r := range dead {
-			result.refused = append(result.refused, r.id)
+// sendDead puts the records back if the queue's earlier dead letters are still being sent.
+func (r *releaser) sendDead(work context.Context, lease *Lease, dead []Retry) {
+	queue := lease.batch.Queue
+	if _, busy := r.deadLettering.LoadOrStore(queue, true); busy {
+		for _, retry := range dead {
+			lease.refused = append(lease.refused, retry.id)
 		}
-		return result
+		return
 	}
-	defer s.deadLettering.Delete(queue)
-	now := s.clock.now()
-	for i, err := range s.send(work, s.rules.DeadLetterQueue(queue), dead, func(d Decision) *broker.Message { return d.DeadLetter(now) }) {
-		if result.add(dead[i].id, err); err == nil {
-			s.noteDeadLetter(dead[i].Decision)
-		}
+	defer r.deadLettering.Delete(queue)
+	results := sendDeadLetters(r.shared, dead, func(letters []*broker.Message) []error {
+		return r.send(work, queue, r.rules.DeadLetterQueue(queue), letters)
+	})
+	for i, err := range results {
+		lease.Sent(dead[i], err)
 	}
-	return result
 }
 
-func (s *Sidecar) send(work context.Context, target string, retries []retry, message func(Decision) *broker.Message) []error {
-	if len(retries) == 0 {
+// send takes messages of queue's schedule to target.
+func (r *releaser) send(work context.Context, queue, target string, messages []*broker.Message) []error {
+	if len(messages) == 0 {
 		return nil
 	}
-	messages := make([]*broker.Message, len(retries))
-	for i, r := range retries {
-		messages[i] = message(r.Decision)
-	}
-	slow := time.AfterFunc(s.schedule.Lease(), func() {
-		s.log.Warn("the broker has not answered a send; the queue may be full", zap.String("queue", target))
-	})
-	errs := s.broker.SendAnyOrder(work, target, messages)
+	slow := r.warnAfter(r.schedule.Lease(), "the broker has not answered a send; the queue may be full", target)
+	results := r.broker.SendAnyOrder(work, target, messages)
 	slow.Stop()
 
 	var failure error
-	for _, err := range errs {
+	for _, err := range results {
 		if broker.IsUnsupported(err) {
-			s.log.Error("a stored record cannot be sent over this protocol; it is kept in Redis", zap.String("queue", target), zap.Error(err))
+			r.log.Error("a stored record cannot be sent over this protocol; it is kept in Redis",
+				zap.String("queue", target), zap.Error(err))
 		} else if err != nil {
 			failure = err
 		}
 	}
-	if s.throttle.sent(retries[0].Queue, len(retries), failure) && work.Err() == nil {
-		s.log.Warn("a send failed; its messages stay in Redis and are sent later", zap.String("queue", target), zap.Error(failure))
+	if r.throttle.sent(queue, len(messages), failure) && work.Err() == nil {
+		r.log.Warn("a send failed; its messages stay in Redis and are sent later",
+			zap.String("queue", target), zap.Error(failure))
 	}
-	return errs
+	return results
 }
 
-func (o *outcome) add(id schedule.ID, sendErr error) {
-	switch {
-	case sendErr == nil:
-		o.finished = append(o.finished, id)
-	case broker.IsUnsupported(sendErr):
-		o.unreadable = append(o.unreadable, id)
-	case errors.Is(sendErr, context.Canceled):
-		o.unsent = append(o.unsent, id)
-	default:
-		o.refused = append(o.refused, id)
+// settle keeps trying while Redis is away, since what was sent and not finished would be sent again.
+func (r *releaser) settle(work context.Context, lease *Lease) {
+	// A send that shutdown cut off still gets a moment to give its records back.
+	ctx := work
+	if work.Err() != nil {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(context.WithoutCancel(work), time.Second)
+		defer cancel()
 	}
+	queue, sent := lease.batch.Queue, len(lease.finished)
+	repeat(ctx, func() bool {
+		err := lease.Settle(ctx, refusedPause)
+		if errors.Is(err, schedule.ErrLeaseLost) {
+			r.log.Warn("a lease ran out during a send; its messages may arrive twice",
+				zap.String("queue", queue), zap.Int("messages", sent))
+			err = lease.Settle(ctx, refusedPause)
+		}
+		return r.noteKeys(queue, err) == nil
+	})
 }

@@ -1,8 +1,10 @@
 package redelivery
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -10,60 +12,49 @@ import (
 	"go.uber.org/zap"
 
 	"redeliver/broker"
-	"redeliver/redelivery/schedule"
+	"redeliver/redelivery/binding"
 )
 
 // shutdownGrace is how long work in hand may take after the order to stop.
 const shutdownGrace = 8 * time.Second
 
-// Sidecar takes failures from the broker and releases them when they are due.
-type Sidecar struct {
+// Schedule is what the duties together need of a *schedule.Schedule.
+type Schedule interface {
+	binding.Schedule
+	startUpSchedule
+	intakeSchedule
+	releaseSchedule
+	outageSchedule
+	upkeepSchedule
+	leftSchedule
+	watchdogSchedule
+	Watch(ctx context.Context, tell func(queue string, in time.Duration))
+}
+
+// shared is what the duties of one sidecar have in common. Start-up completes it.
+type shared struct {
 	rules    Rules
 	broker   *broker.Client
-	schedule *schedule.Schedule
 	log      *zap.Logger
 	metrics  *Metrics
-
+	health   healths
 	clock    clock
 	firstRun time.Time
-	left     *leftMessages
-	evictor  *evictor
-	throttle *throttle
-	budget   *budget
-	started  atomic.Bool
-	// slowDeadLetters counts the intake's sends that a dead-letter queue has not answered for a while.
-	slowDeadLetters atomic.Int32
-	// loops, and when one was last logged for each queue, belong to the intake's goroutine.
-	loops      *loopFinder
-	loopLogged map[string]time.Time
-	// background runs the sends of overdue records, and deadLettering has the queues with one under way.
-	background    sync.WaitGroup
-	deadLettering sync.Map
-	// firstFailures has a firstFailure by queue.
-	firstFailures sync.Map
+	// running is set from when the intake first connects until the order to stop.
+	running atomic.Bool
+}
 
-	redisHealth, storeHealth, intakeHealth, sendHealth      *health
-	queueStoreHealth, queueReleaseHealth, queueOutageHealth *queueHealth
+// Sidecar takes failures from the broker and releases them when they are due.
+type Sidecar struct {
+	*shared
+	schedule Schedule
 }
 
 // New does no I/O. It points metrics at rules.
-func New(rules Rules, client *broker.Client, waiting *schedule.Schedule, metrics *Metrics, log *zap.Logger) *Sidecar {
+func New(rules Rules, client *broker.Client, waiting Schedule, metrics *Metrics, log *zap.Logger) *Sidecar {
 	metrics.use(rules.Queues)
-	s := &Sidecar{rules: rules, broker: client, schedule: waiting, log: log, metrics: metrics}
-	s.left, s.throttle = newLeftMessages(log), newThrottle()
-	if client.Managed() {
-		s.evictor = &evictor{Sidecar: s, pause: evictEvery}
-	}
-	s.budget, s.loops, s.loopLogged = newBudget(), newLoopFinder(), map[string]time.Time{}
-	s.redisHealth = s.newHealth("redis", "reaching Redis")
-	s.storeHealth = s.newHealth("store", "storing failures in Redis")
-	s.intakeHealth = s.newHealth("intake", "reading the broker's intake")
-	s.sendHealth = s.newHealth("send", "sending to the broker")
-	s.queueStoreHealth = s.newQueueHealth("queue-store", "storing a queue's failures in Redis")
-	s.queueReleaseHealth = s.newQueueHealth("queue-release", "reading a queue's retries from Redis")
-	s.queueOutageHealth = s.newQueueHealth("queue-outage", "stepping a queue's outage mode in Redis")
-	s.metrics.connected.WithLabelValues("store").Set(1)
-	return s
+	health := newHealths(metrics, log)
+	return &Sidecar{&shared{rules: rules, broker: client, log: log, metrics: metrics, health: health}, waiting}
 }
 
 // Metrics returns what this sidecar has counted.
@@ -71,25 +62,70 @@ func (s *Sidecar) Metrics() *Metrics { return s.metrics }
 
 // Ready says what keeps the sidecar from its job, if anything does.
 func (s *Sidecar) Ready() error {
-	err := errors.Join(s.redisHealth.err(), s.storeHealth.err(), s.intakeHealth.err(), s.sendHealth.err(),
-		s.queueStoreHealth.err(), s.queueReleaseHealth.err(), s.queueOutageHealth.err())
-	if err == nil && !s.started.Load() {
+	err := s.health.err()
+	if err == nil && !s.running.Load() {
 		return errors.New("not running")
 	}
 	return err
 }
 
-// Run works until stop ends, then finishes what it holds. It returns an error only for a set-up
-// that it refuses; a server that is away is waited for.
-func (s *Sidecar) Run(stop context.Context) error {
-	if err := s.checkSetUp(stop); err != nil || stop.Err() != nil {
-		return err
-	}
-	work, abandon := context.WithCancel(context.WithoutCancel(stop))
-	defer abandon()
+// CheckRules returns why a sidecar with these rules would refuse to start on this one's servers.
+// It waits for a server that is away, and leaves this sidecar's work and metrics alone.
+func (s *Sidecar) CheckRules(ctx context.Context, rules Rules) error {
+	trial := New(rules, s.broker, s.schedule, NewMetrics(), s.log)
+	err := startUp{trial.shared, s.schedule}.run(ctx, trial.newKeeper().Join, func() {})
+	return cmp.Or(ctx.Err(), err)
+}
 
-	releases := newDispatcher(stop, func(queue string) time.Duration { return s.release(stop, work, queue) })
-	outages := newDispatcher(stop, func(queue string) time.Duration { return s.watchOutage(work, queue) })
+func (s *Sidecar) newKeeper() *binding.Keeper {
+	binder := binding.Binder{Broker: s.broker, Schedule: s.schedule, Layout: s.rules.Layout}
+	return &binding.Keeper{Binder: binder, Intakes: s.rules.Intakes(), Log: s.log}
+}
+
+// Run works until ctx ends, then finishes what it holds. It returns an error only for a set-up that it refuses,
+// at the start or because the schedule has passed to another broker. A server that is away is waited for.
+func (s *Sidecar) Run(ctx context.Context) error {
+	work, abandon := context.WithCancel(context.WithoutCancel(ctx))
+	defer abandon()
+	stop, halt := context.WithCancel(ctx)
+	defer halt()
+
+	var keeping sync.WaitGroup
+	var conflict error
+	keeper := s.newKeeper()
+	keepBound := func() {
+		conflict = keeper.Run(stop)
+		if conflict != nil {
+			// Whatever is stored or claimed from here on would reach the wrong broker.
+			abandon()
+			halt()
+		}
+	}
+	err := startUp{s.shared, s.schedule}.run(stop, keeper.Join, func() { keeping.Go(keepBound) })
+	if err == nil {
+		s.runDuties(stop, work, abandon)
+	}
+	halt()
+	keeping.Wait()
+	switch {
+	case conflict != nil:
+		return fmt.Errorf("refusing to go on: %w", conflict)
+	case err != nil && ctx.Err() == nil:
+		return fmt.Errorf("refusing to start: %w", err)
+	}
+	return nil
+}
+
+// runDuties starts nothing new once stop has ended, and gives up what is in hand once work has.
+func (s *Sidecar) runDuties(stop, work context.Context, abandon func()) {
+	releaser := newReleaser(s.shared, s.schedule)
+	outage := &outageMode{shared: s.shared, schedule: s.schedule, releaser: releaser}
+	left := newLeftMessages(s.log)
+	intake := newIntake(s.shared, s.schedule, left, outage)
+	upkeep := upkeep{s.shared, s.schedule}
+
+	releases := newDispatcher(stop, func(queue string) time.Duration { return releaser.pass(stop, work, queue) })
+	outages := newDispatcher(stop, func(queue string) time.Duration { return outage.pass(work, queue) })
 	// A queue that no policy here covers is another sidecar's.
 	wake := func(queue string, in time.Duration) {
 		if p, _, covered := s.rules.Queues.Match(queue); covered && !s.rules.Layout.Reserved(queue) {
@@ -100,20 +136,40 @@ func (s *Sidecar) Run(stop context.Context) error {
 		}
 	}
 	var duties sync.WaitGroup
-	duties.Go(func() { s.runIntake(stop, work) })
+	duties.Go(func() { intake.run(stop, work) })
 	duties.Go(func() { s.schedule.Watch(stop, wake) })
-	duties.Go(func() { s.runUpkeep(stop, wake) })
-	duties.Go(func() { s.runLeftReports(stop) })
+	duties.Go(func() { upkeep.run(stop, wake) })
+	duties.Go(func() { upkeep.runRepairs(stop) })
+	duties.Go(func() { left.runReports(stop, s.schedule) })
+	duties.Go(func() { watchdog{s.shared, s.schedule, map[string]bool{}}.run(stop) })
 
 	<-stop.Done()
-	s.started.Store(false)
+	s.running.Store(false)
 	s.log.Info("stopping")
 	defer time.AfterFunc(shutdownGrace, abandon).Stop()
 	duties.Wait()
-	s.leaveBounds(work)
+	upkeep.leaveBounds(work)
 	releases.wait()
 	outages.wait()
-	s.background.Wait()
+	releaser.background.Wait()
 	s.log.Info("stopped")
-	return nil
+}
+
+// clock tells Redis's time without asking each time, so that a sidecar whose own clock is wrong
+// judges ages as the others do.
+type clock struct{ last atomic.Pointer[clockReading] }
+
+type clockReading struct{ redis, local time.Time }
+
+func (c *clock) set(ctx context.Context, read func(context.Context) (time.Time, error)) error {
+	now, err := read(ctx)
+	if err == nil {
+		c.last.Store(&clockReading{now, time.Now()})
+	}
+	return err
+}
+
+func (c *clock) now() time.Time {
+	reading := c.last.Load()
+	return reading.redis.Add(time.Since(reading.local))
 }

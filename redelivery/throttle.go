@@ -9,7 +9,7 @@ import (
 const (
 	// activeReleases bounds the batches in memory, and the connections in use, while all goes well.
 	activeReleases = 4
-	// A release that has waited stallTime on a full queue gives its turn to others, up to stalledReleases of them.
+	// A release that blocks for stallTime lets another queue start. At most stalledReleases can be blocked at once.
 	stallTime       = 250 * time.Millisecond
 	stalledReleases = 64
 )
@@ -22,7 +22,8 @@ type throttle struct {
 }
 
 func newThrottle() *throttle {
-	return &throttle{active: make(chan struct{}, activeReleases), all: make(chan struct{}, activeReleases+stalledReleases)}
+	const all = activeReleases + stalledReleases
+	return &throttle{active: make(chan struct{}, activeReleases), all: make(chan struct{}, all)}
 }
 
 // turn waits for a turn to release. It returns nil if ctx ends first.

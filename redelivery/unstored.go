@@ -31,7 +31,7 @@ type sample struct {
 // Those stay unacknowledged on the broker. One of each queue is kept and stored again and again; once that works,
 // a new connection gets the rest.
 type unstored struct {
-	*Sidecar
+	*intake
 	consumer  broker.Consumer
 	reconnect func()
 	trying    sync.WaitGroup
@@ -43,9 +43,9 @@ type unstored struct {
 	samples map[string]sample
 }
 
-func (s *Sidecar) newUnstored(consumer broker.Consumer, reconnect func()) *unstored {
+func newUnstored(in *intake, consumer broker.Consumer, reconnect func()) *unstored {
 	return &unstored{
-		Sidecar: s, consumer: consumer, reconnect: reconnect, queues: map[string]bool{}, samples: map[string]sample{},
+		intake: in, consumer: consumer, reconnect: reconnect, queues: map[string]bool{}, samples: map[string]sample{},
 	}
 }
 
@@ -67,7 +67,7 @@ func (u *unstored) add(stop, work context.Context, failure sample, cause error) 
 		u.trying.Go(func() { u.tryUntilMended(stop, work) })
 	}
 	u.queues[queue] = true
-	u.queueStoreHealth.noteQueue(queue, cause)
+	u.health.queueStore.noteQueue(queue, cause)
 	if u.bytes >= sampleBytes {
 		time.AfterFunc(retakeAfter, u.reconnect)
 		return
@@ -114,13 +114,13 @@ func (u *unstored) waitIfFull(stop context.Context) {
 func (u *unstored) close() {
 	u.trying.Wait()
 	for queue := range u.queues {
-		u.queueStoreHealth.noteQueue(queue, nil)
+		u.health.queueStore.noteQueue(queue, nil)
 	}
 }
 
 // store returns why each queue that was left out failed. With no error, all other entries are durable.
-func (s *Sidecar) store(work context.Context, entries []schedule.Entry) (failed map[string]error, err error) {
-	err = s.schedule.Store(work, entries)
+func (in *intake) store(work context.Context, entries []schedule.Entry) (failed map[string]error, err error) {
+	err = in.schedule.Store(work, entries)
 	var partial *schedule.StoreError
 	if errors.As(err, &partial) {
 		return partial.Failed, nil

@@ -50,7 +50,7 @@ func (r reloader) await(ctx context.Context, running *config.Config, sidecar *re
 	}
 }
 
-func (r reloader) load(ctx context.Context, running *config.Config, sidecar *redelivery.Sidecar) (*config.Config, error) {
+func (r reloader) load(ctx context.Context, running *config.Config, s *redelivery.Sidecar) (*config.Config, error) {
 	file, err := config.Load(r.path)
 	if err != nil {
 		return nil, err
@@ -60,7 +60,7 @@ func (r reloader) load(ctx context.Context, running *config.Config, sidecar *red
 	}
 	next := *running
 	next.Queues = file.Queues
-	return &next, sidecar.CheckRules(ctx, redelivery.Rules{Layout: next.Layout, Queues: next.Queues})
+	return &next, s.CheckRules(ctx, redelivery.Rules{Layout: next.Layout, Queues: next.Queues})
 }
 
 // keysNeedingRestart names the top-level keys that differ, other than those that a reload takes up.
@@ -93,7 +93,6 @@ func sameTLS(a, b *tls.Config) bool {
 	if a == nil || b == nil {
 		return a == b
 	}
-	return a.RootCAs.Equal(b.RootCAs) && slices.EqualFunc(a.Certificates, b.Certificates, func(a, b tls.Certificate) bool {
-		return reflect.DeepEqual(a.Certificate, b.Certificate)
-	})
+	sameChain := func(a, b tls.Certificate) bool { return reflect.DeepEqual(a.Certificate, b.Certificate) }
+	return a.RootCAs.Equal(b.RootCAs) && slices.EqualFunc(a.Certificates, b.Certificates, sameChain)
 }

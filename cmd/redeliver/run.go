@@ -3,11 +3,8 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
-	"sync"
 
 	"github.com/spf13/cobra"
-	"go.uber.org/zap"
 
 	"redeliver/config"
 	"redeliver/redelivery"
@@ -15,7 +12,8 @@ import (
 
 func init() { commands = append(commands, newRunCommand) }
 
-var errStompNotAccepted = errors.New(`refusing to start: over STOMP every property becomes a string, and only text and bytes bodies can be retried.
+var errStompNotAccepted = errors.New("refusing to start: over STOMP every property becomes a string, " +
+	`and only text and bytes bodies can be retried.
 If that suits your messages, add this under broker:
   accept_stomp_limits: true
 If not, use an amqp:// URL, which keeps both`)
@@ -56,9 +54,9 @@ func runSidecar(cmd *cobra.Command, _ []string, s servers) error {
 	for {
 		sidecar := redelivery.New(s.rules(), s.Broker, s.Schedule, metrics, log)
 		web.show(sidecar, s.newMonitor())
-		next, err := runUntilReload(cmd.Context(), s, sidecar, reloads, log)
+		next, err := runUntilReload(cmd.Context(), s, sidecar, reloads)
 		if err != nil {
-			return usageError{fmt.Errorf("refusing to start: %w", err)}
+			return usageError{err}
 		}
 		if cmd.Context().Err() != nil {
 			return nil
@@ -68,25 +66,15 @@ func runSidecar(cmd *cobra.Command, _ []string, s servers) error {
 	}
 }
 
-// runUntilReload stops the sidecar and its watchdog in order, when ctx ends or there is a next configuration.
-func runUntilReload(
-	ctx context.Context, s servers, sidecar *redelivery.Sidecar, reloads reloader, log *zap.Logger,
-) (next *config.Config, err error) {
+// runUntilReload stops the sidecar when ctx ends or there is a next configuration.
+func runUntilReload(ctx context.Context, s servers, sidecar *redelivery.Sidecar, r reloader) (*config.Config, error) {
 	ctx, stop := context.WithCancel(ctx)
-	defer stop()
-	var running sync.WaitGroup
-	running.Go(func() {
+	ended := make(chan error, 1)
+	go func() {
 		defer stop()
-		err = sidecar.Run(ctx)
-	})
-	watchdog := redelivery.Watchdog{
-		Broker: s.Broker, Layout: s.Layout, Schedule: s.Schedule, Policies: s.policies(),
-		Log: log, DeadLettered: sidecar.Metrics().Unconsumed,
-	}
-	defer watchdog.Start(ctx)()
-
-	next = reloads.await(ctx, s.Config, sidecar)
+		ended <- sidecar.Run(ctx)
+	}()
+	next := r.await(ctx, s.Config, sidecar)
 	stop()
-	running.Wait()
-	return next, err
+	return next, <-ended
 }

@@ -32,10 +32,20 @@ var ErrUnchecked = errors.New("cannot tell whether another broker uses this name
 // UncheckedFix is the cure for ErrUnchecked.
 const UncheckedFix = "let the account create, read and write the queues HOLD.>"
 
+// Schedule is what a binding needs of a *schedule.Schedule.
+type Schedule interface {
+	Binding(context.Context) (schedule.Binding, error)
+	Bind(ctx context.Context, old, token, address string) error
+	AskSidecars(ctx context.Context, token string) error
+	AnswerAsSidecar(ctx context.Context, token string) error
+	ReportSharers(ctx context.Context, token, report string) error
+	Stats(ctx context.Context, queues ...string) ([]schedule.QueueStats, error)
+}
+
 // Binder compares a schedule with a broker.
 type Binder struct {
 	Broker   *broker.Client
-	Schedule *schedule.Schedule
+	Schedule Schedule
 	Layout   policy.Layout
 }
 
@@ -99,7 +109,8 @@ func (s State) Conflict() error {
 	case s.Retries > 0:
 		return &ConflictError{
 			Problem: fmt.Sprintf("%s, whose waiting retries (%d) would go to the wrong broker", problem, s.Retries),
-			Fix:     ownName + "If it replaces that broker, or is that broker with its queues emptied, run: redeliver bind",
+			Fix: ownName +
+				"If it replaces that broker, or is that broker with its queues emptied, run: redeliver bind",
 		}
 	}
 	return nil

@@ -68,7 +68,7 @@ func (k *Keeper) Run(stop context.Context) error {
 	defer cancel()
 	renewing.Go(func() { k.keepRenewing(ctx) })
 
-	for ok := true; ok; ok = wait.For(stop, pollEvery) {
+	for range wait.Every(stop, pollEvery) {
 		// The sidecar's other duties report a server that is away.
 		if err := k.poll(stop); errors.As(err, new(*ConflictError)) {
 			return err
@@ -107,7 +107,7 @@ func (k *Keeper) poll(ctx context.Context) error {
 
 func (k *Keeper) keepRenewing(ctx context.Context) {
 	sidecar := rand.Text()
-	for ok := true; ok; ok = wait.For(ctx, renewEvery) {
+	for range wait.Every(ctx, renewEvery) {
 		joined := k.joined.Load()
 		if joined == nil {
 			continue

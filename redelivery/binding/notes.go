@@ -31,10 +31,10 @@ func openNotes(ctx context.Context, client *broker.Client, queue string) (*notes
 	return &notes{client: client, queue: queue, consumer: consumer}, err
 }
 
-// take waits up to patience for a first note, and takes those behind it too.
-func (n *notes) take(ctx context.Context, patience time.Duration) error {
-	for ; ; patience = noteGap {
-		waiting, cancel := context.WithTimeout(ctx, patience)
+// take waits up to timeout for a first note, and takes those behind it too.
+func (n *notes) take(ctx context.Context, timeout time.Duration) error {
+	for ; ; timeout = noteGap {
+		waiting, cancel := context.WithTimeout(ctx, timeout)
 		deliveries, err := n.consumer.Next(waiting, notesAtOnce)
 		cancel()
 		if errors.Is(err, context.DeadlineExceeded) {

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"redeliver/redelivery/policy"
-	"redeliver/redelivery/schedule"
 )
 
 // readerLifetime is how long a Reader counts unless it is announced again.
@@ -90,7 +89,7 @@ func sharersAmong(readers []Reader, own Reader, since time.Time) (sharers Sharer
 }
 
 // ReadSharers returns what the schedule's running sidecars have found.
-func ReadSharers(ctx context.Context, waiting *schedule.Schedule) (Sharers, error) {
+func ReadSharers(ctx context.Context, waiting Schedule) (Sharers, error) {
 	bound, err := waiting.Binding(ctx)
 	if err != nil || bound.Sharers == "" {
 		return nil, err

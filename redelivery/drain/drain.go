@@ -4,9 +4,10 @@ package drain
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
+
+	"go.uber.org/zap"
 
 	"redeliver/broker"
 	"redeliver/dlq/transfer"
@@ -152,34 +153,25 @@ func (d *draining) emptySchedule(ctx context.Context, queue schedule.QueueStats)
 // deliver settles every record of a batch, even once stop has ended.
 func (d *draining) deliver(stop context.Context, batch *schedule.Batch) error {
 	ctx := context.WithoutCancel(stop)
-	defer redelivery.KeepLease(ctx, d.mover.Schedule, batch)()
-	var finished, unsent, unreadable []schedule.ID
-	ids, messages := map[string][]schedule.ID{}, map[string][]*broker.Message{}
-	for _, claim := range batch.Claims {
-		decision, err := redelivery.DecodeClaim(batch.Queue, claim)
-		if err != nil {
-			unreadable = append(unreadable, claim.ID)
-			continue
-		}
-		target, message := d.route(decision, batch.Now)
-		ids[target], messages[target] = append(ids[target], claim.ID), append(messages[target], message)
+	lease := redelivery.OpenLease(ctx, d.mover.Schedule, batch, zap.NewNop())
+	defer lease.Close()
+	retries, messages := map[string][]redelivery.Retry{}, map[string][]*broker.Message{}
+	for _, retry := range lease.Retries {
+		target, message := d.route(retry.Decision, batch.Now)
+		retries[target], messages[target] = append(retries[target], retry), append(messages[target], message)
 	}
 	var failure error
-	for target := range ids {
+	for target := range retries {
 		sending, done := transfer.SendContext(stop, target)
 		for i, err := range d.mover.Broker.Send(sending, target, messages[target]) {
-			switch id := ids[target][i]; {
-			case err == nil:
-				finished = append(finished, id)
+			lease.Sent(retries[target][i], err)
+			if err == nil {
 				d.count(messages[target][i])
-			case errors.As(err, new(*broker.UnsupportedError)):
-				unreadable = append(unreadable, id)
-			default:
-				unsent, failure = append(unsent, id), cmp.Or(context.Cause(sending), err)
+			} else if !broker.IsUnsupported(err) {
+				failure = cmp.Or(context.Cause(sending), err)
 			}
 		}
 		done()
 	}
-	waiting := d.mover.Schedule
-	return cmp.Or(waiting.Finish(ctx, batch, finished), waiting.Return(ctx, batch, unsent, 0), waiting.Quarantine(ctx, batch, unreadable), failure)
+	return cmp.Or(lease.Settle(ctx, 0), failure)
 }
