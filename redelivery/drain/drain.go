@@ -52,7 +52,8 @@ func (p *Plan) Run(ctx context.Context, progress func(move.Progress)) Result {
 			return d.result
 		}
 		if round == drainRounds {
-			d.result.Problem("Failures keep arriving. Stop or mend the consumers, or add --dead-letter, then run this again.")
+			d.result.Problem("Failures keep arriving. Stop or mend the consumers, or add --dead-letter, " +
+				"then run this again.")
 			return d.result
 		}
 	}
@@ -70,18 +71,22 @@ func (d *draining) round(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if d.result.Review(t, outcome); outcome.Newer > 0 && outcome.Moved == 0 {
-			d.result.Problem(fmt.Sprintf("%s arrived in %s meanwhile. Run this again.", report.Messages(outcome.Newer, "has", "have"), t.Source))
+		d.result.Review(t, outcome)
+		if outcome.Newer > 0 && outcome.Moved == 0 {
+			d.result.Problem(fmt.Sprintf("%s arrived in %s meanwhile. Run this again.",
+				report.Messages(outcome.Newer, "has", "have"), t.Source))
 		}
 		if outcome.Held == nil {
-			d.result.Problem(fmt.Sprintf("Whether a sidecar or another consumer holds messages of %s is unknown. With broker.management that is checked.", t.Source))
+			d.result.Problem(fmt.Sprintf("Whether a sidecar or another consumer holds messages of %s is unknown. "+
+				"With broker.management that is checked.", t.Source))
 		}
 		if outcome.SetAside > 0 {
 			d.lasting.Problem(move.DescribeSetAside(outcome.SetAside, t.Source))
 		}
 	}
 	if err := d.repair(ctx); err != nil {
-		d.result.Problem(fmt.Sprintf("The schedule could not be checked for retries that no index points to: %v.", err))
+		d.result.Problem(fmt.Sprintf("The schedule could not be checked for retries that no index points to: %v.",
+			err))
 	}
 	// A sidecar's claims end when it has sent them or, if it is dead, with their lease.
 	var stats []schedule.QueueStats
@@ -102,12 +107,14 @@ func (d *draining) round(ctx context.Context) error {
 			d.result.Problem(fmt.Sprintf("The schedule of %s cannot be read: %v.", queue.Queue, queue.Err))
 		}
 		if queue.Left.Count > 0 {
-			d.result.Problem(fmt.Sprintf("A sidecar reports that %s in the intake of %s: %s. Stop the sidecars, then run this again.",
+			d.result.Problem(fmt.Sprintf("A sidecar reports that %s in the intake of %s: %s. "+
+				"Stop the sidecars, then run this again.",
 				report.Messages(queue.Left.Count, "stays", "stay"), queue.Queue, queue.Left.Reason))
 		}
 		if queue.Records() > 0 {
 			d.result.Problem(fmt.Sprintf("%s in the schedule of %s; %d cannot be read, or sent over %s.",
-				report.Messages(queue.Records(), "stays", "stay"), queue.Queue, queue.Quarantined, d.mover.Broker.Driver().Name))
+				report.Messages(queue.Records(), "stays", "stay"), queue.Queue, queue.Quarantined,
+				d.mover.Broker.Driver().Name))
 		}
 	}
 	return err
@@ -143,7 +150,8 @@ func (d *draining) emptySchedule(ctx context.Context, queue schedule.QueueStats)
 		if err := d.deliver(ctx, batch); err != nil {
 			return err
 		}
-		if done += len(batch.Claims); d.progress != nil {
+		done += len(batch.Claims)
+		if d.progress != nil {
 			d.progress(move.Progress{Step: "emptying the schedule of " + queue.Queue, Done: done, Total: &total})
 		}
 	}

@@ -1,7 +1,10 @@
 package drain
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -49,7 +52,8 @@ type Intake struct {
 
 // NewPlan says what a request would move. It needs a Schedule.
 func NewPlan(ctx context.Context, m move.Mover, policies *policy.Set, request Request) (*Plan, error) {
-	p := &Plan{Broker: m.Broker.Address(), mover: m, rules: redelivery.Rules{Layout: m.Layout, Queues: policies}, request: request}
+	rules := redelivery.Rules{Layout: m.Layout, Queues: policies}
+	p := &Plan{Broker: m.Broker.Address(), mover: m, rules: rules, request: request}
 	if request.Queue != "" {
 		if err := m.CheckOrigin(request.Queue); err != nil {
 			return nil, err
@@ -67,9 +71,16 @@ func NewPlan(ctx context.Context, m move.Mover, policies *policy.Set, request Re
 	if err != nil {
 		return nil, err
 	}
+	if request.Queue == "" {
+		stats, err = withUnlisted(ctx, m.Schedule, stats)
+		if err != nil {
+			p.Notes = append(p.Notes, fmt.Sprintf("Retries that no index points to may be missing here: %v.", err))
+		}
+	}
 	for _, queue := range stats {
 		if queue.Records() > 0 || request.Queue != "" {
-			target, _ := p.route(redelivery.Decision{Queue: queue.Queue, Message: &broker.Message{}, FirstFailure: queue.Now}, queue.Now)
+			sample := redelivery.Decision{Queue: queue.Queue, Message: &broker.Message{}, FirstFailure: queue.Now}
+			target, _ := p.route(sample, queue.Now)
 			p.Schedules = append(p.Schedules, Schedule{queue.Queue, queue.Records(), target})
 		}
 	}
@@ -98,6 +109,25 @@ func (p *Plan) stats(ctx context.Context) ([]schedule.QueueStats, error) {
 	return p.mover.Schedule.Stats(ctx)
 }
 
+// queueFinder is the part of a schedule that withUnlisted reads.
+type queueFinder interface {
+	FindQueues(context.Context) ([]string, error)
+	Stats(context.Context, ...string) ([]schedule.QueueStats, error)
+}
+
+// withUnlisted adds the queues that have records although Redis's list of queues has lost them. A run drains those
+// too. It returns what it has found, even with an error.
+func withUnlisted(ctx context.Context, finder queueFinder, stats []schedule.QueueStats) ([]schedule.QueueStats, error) {
+	queues, failure := finder.FindQueues(ctx)
+	for _, queue := range queues {
+		if !slices.ContainsFunc(stats, func(listed schedule.QueueStats) bool { return listed.Queue == queue }) {
+			found, err := finder.Stats(ctx, queue)
+			stats, failure = append(stats, found...), cmp.Or(failure, err)
+		}
+	}
+	return stats, failure
+}
+
 // intakes includes those of queues that have a schedule but no policy any more. A wildcard cannot be
 // browsed, so management replaces it with names where it can.
 func (p *Plan) intakes(ctx context.Context, stats []schedule.QueueStats) ([]string, error) {
@@ -108,12 +138,13 @@ func (p *Plan) intakes(ctx context.Context, stats []schedule.QueueStats) ([]stri
 	for _, queue := range stats {
 		intakes = append(intakes, p.rules.Layout.IntakeOf(queue.Queue))
 	}
-	if p.mover.Broker.Managed() && slices.ContainsFunc(intakes, policy.IsWildcard) {
+	if slices.ContainsFunc(intakes, policy.IsWildcard) {
 		all, err := p.mover.Broker.Admin(ctx).Queues(ctx)
-		if err != nil {
+		if err == nil {
+			intakes = slices.DeleteFunc(intakes, policy.IsWildcard)
+		} else if !errors.Is(err, broker.ErrUnavailable) {
 			return nil, err
 		}
-		intakes = slices.DeleteFunc(intakes, policy.IsWildcard)
 		for name := range all {
 			queue, isIntake := p.rules.Layout.OriginOf(name)
 			if _, _, covered := p.rules.Queues.Match(queue); isIntake && covered && !policy.IsWildcard(name) {
@@ -127,7 +158,8 @@ func (p *Plan) intakes(ctx context.Context, stats []schedule.QueueStats) ([]stri
 
 // route sends back only what the sidecar itself could have.
 func (p *Plan) route(d redelivery.Decision, now time.Time) (string, *broker.Message) {
-	if _, _, covered := p.rules.Queues.Match(d.Queue); d.GiveUp == "" {
+	if d.GiveUp == "" {
+		_, _, covered := p.rules.Queues.Match(d.Queue)
 		switch overdue := p.rules.Overdue(d, now); {
 		case !covered || p.rules.Layout.Reserved(d.Queue):
 			d.GiveUp = policy.NoPolicy
@@ -143,10 +175,11 @@ func (p *Plan) route(d redelivery.Decision, now time.Time) (string, *broker.Mess
 }
 
 func (p *Plan) emptying(intake string, firstRun time.Time) *transfer.Transfer {
-	t := &transfer.Transfer{Broker: p.mover.Broker, Source: intake, Route: func(delivery *broker.Delivery) (string, *broker.Message) {
+	t := &transfer.Transfer{Broker: p.mover.Broker, Source: intake}
+	t.Route = func(delivery *broker.Delivery) (string, *broker.Message) {
 		now := time.Now()
 		return p.route(p.rules.Decide(delivery, now, firstRun), now)
-	}}
+	}
 	if p.rules.Layout.SharedIntake == "" {
 		return t
 	}

@@ -33,18 +33,22 @@ const (
 	LeftUnsupported = "cannot be carried unchanged"
 )
 
+// CountOf counts a snapshot, of which at most limit are to go. A limit of 0 is none.
 func CountOf(snapshot *transfer.Snapshot, limit int) Count {
-	count := Count{Leaves: LeavesOf(snapshot.Tally), AtLeast: !snapshot.Complete && !snapshot.CannotBrowse}
-	if count.unsettled = snapshot.CutShort != "" || snapshot.Unsupported+snapshot.SetAside > 0; snapshot.CannotBrowse {
-		return count
-	}
-	if count.Messages = new(snapshot.Wanted); limit > 0 && snapshot.Wanted >= limit {
-		count.Messages, count.AtLeast = new(limit), false
+	count := Count{Leaves: LeavesOf(snapshot.Tally)}
+	count.unsettled = snapshot.CutShort != "" || snapshot.Unsupported+snapshot.SetAside > 0
+	switch {
+	case snapshot.CannotBrowse:
+	case limit > 0 && snapshot.Wanted >= limit:
+		count.Messages = &limit
 		AddLeft(count.Leaves, LeftByLimit, snapshot.Wanted-limit)
+	default:
+		count.Messages, count.AtLeast = new(snapshot.Wanted), !snapshot.Complete
 	}
 	return count
 }
 
+// None reports whether it is certain that there is nothing to do, or to complain of.
 func (c Count) None() bool {
 	return c.Messages != nil && *c.Messages == 0 && !c.AtLeast && !c.unsettled
 }
@@ -57,6 +61,7 @@ func (c Count) Total() *int {
 	return c.Messages
 }
 
+// LeavesOf counts what stays, by why.
 func LeavesOf(tally transfer.Tally) map[string]int {
 	leaves := map[string]int{}
 	maps.Copy(leaves, tally.Left)
@@ -64,6 +69,7 @@ func LeavesOf(tally transfer.Tally) map[string]int {
 	return leaves
 }
 
+// AddLeft adds to leaves, and lists no reason with a count of 0.
 func AddLeft(leaves map[string]int, why string, count int) {
 	if count > 0 {
 		leaves[why] += count

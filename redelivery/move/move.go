@@ -29,6 +29,7 @@ func (m Mover) Binder() binding.Binder {
 // RequestError is a request that could never be carried out.
 type RequestError struct{ error }
 
+// Refuse returns a RequestError.
 func Refuse[Value any](format string, value Value) error {
 	return RequestError{fmt.Errorf(format, value)}
 }
@@ -55,7 +56,9 @@ type Progress struct {
 }
 
 // Step runs a transfer under a name. report may be nil.
-func Step(ctx context.Context, t *transfer.Transfer, snapshot *transfer.Snapshot, first Progress, report func(Progress)) (transfer.Outcome, error) {
+func Step(
+	ctx context.Context, t *transfer.Transfer, snapshot *transfer.Snapshot, first Progress, report func(Progress),
+) (transfer.Outcome, error) {
 	if report != nil {
 		report(first)
 		t.Progress = func(moved int, stalled bool) {
@@ -70,6 +73,7 @@ func (m Mover) Lock(ctx context.Context, queue string) (*transfer.Lock, context.
 	return transfer.Acquire(ctx, m.Broker, m.LockQueue(queue))
 }
 
+// LockQueue names the queue that holds the lock and its notes.
 func (m Mover) LockQueue(queue string) string {
 	return m.Layout.HoldOf("redeliver-lock." + broker.BareName(queue))
 }

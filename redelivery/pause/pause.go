@@ -27,7 +27,9 @@ func (e *UnknownQueueError) Error() string {
 }
 
 // Set holds or releases a queue's retries on all sidecars.
-func Set(ctx context.Context, waiting *schedule.Schedule, policies *policy.Set, queue string, paused bool) (State, error) {
+func Set(
+	ctx context.Context, waiting *schedule.Schedule, policies *policy.Set, queue string, paused bool,
+) (State, error) {
 	stats, err := waiting.Stats(ctx, queue)
 	if err != nil {
 		return State{}, err
@@ -40,5 +42,6 @@ func Set(ctx context.Context, waiting *schedule.Schedule, policies *policy.Set, 
 	if paused {
 		change = waiting.Pause
 	}
-	return State{Queue: queue, Paused: paused, Changed: paused != before.Paused, Waiting: before.Records()}, change(ctx, queue)
+	state := State{Queue: queue, Paused: paused, Changed: paused != before.Paused, Waiting: before.Records()}
+	return state, change(ctx, queue)
 }

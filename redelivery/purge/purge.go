@@ -78,13 +78,18 @@ func NewPlan(ctx context.Context, m move.Mover, request Request) (*Plan, error) 
 		return nil, err
 	}
 	if snapshot.CannotBrowse {
-		return nil, fmt.Errorf("a purge deletes only what its plan has seen, and Artemis cannot show %s over STOMP: use an amqp:// URL, or --management", source)
+		driver := m.Broker.Driver()
+		return nil, fmt.Errorf("a purge deletes only what its plan has seen, and the broker cannot show %s over %s: "+
+			"use %s, or --management", source, driver.Name, cmp.Or(driver.Alternative, "another protocol"))
 	}
 	planning, t.Limit = false, snapshot.Wanted
 	if snapshot.Missing && request.FromQueue != "" {
 		return nil, fmt.Errorf("the broker has no queue %s", source)
 	}
-	return &Plan{Broker: m.Broker.Address(), Queue: request.Queue, Source: source, Count: move.CountOf(snapshot, 0), mover: m, delete: t, snapshot: snapshot}, nil
+	return &Plan{
+		Broker: m.Broker.Address(), Queue: request.Queue, Source: source, Count: move.CountOf(snapshot, 0),
+		mover: m, delete: t, snapshot: snapshot,
+	}, nil
 }
 
 func isLive(m move.Mover, source string, request Request) bool {
@@ -108,16 +113,19 @@ func (p *Plan) Run(ctx context.Context, progress func(move.Progress)) Result {
 		result.Problem("Only what the plan saw is deleted: " + p.snapshot.CutShort + ".")
 	}
 	if p.snapshot.Wanted == 0 {
-		result.Review(p.delete, transfer.Outcome{Tally: p.snapshot.Tally, SetAside: p.snapshot.SetAside, Checked: true})
+		outcome := transfer.Outcome{Tally: p.snapshot.Tally, SetAside: p.snapshot.SetAside, Checked: true}
+		result.Review(p.delete, outcome)
 		return result
 	}
 	lock, ctx, err := p.mover.Lock(ctx, p.Queue)
 	var outcome transfer.Outcome
 	if err == nil {
 		defer lock.Release()
-		outcome, err = move.Step(ctx, p.delete, nil, move.Progress{Step: "deleting from " + p.Source, Total: p.Total()}, progress)
+		first := move.Progress{Step: "deleting from " + p.Source, Total: p.Total()}
+		outcome, err = move.Step(ctx, p.delete, nil, first, progress)
 	}
-	if result.Deleted = outcome.Moved; err != nil {
+	result.Deleted = outcome.Moved
+	if err != nil {
 		result.Problem(move.Interruption(err))
 		return result
 	}

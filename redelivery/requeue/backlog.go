@@ -30,7 +30,8 @@ func (r *requeuing) throughHold(ctx context.Context, recovered int) error {
 			return nil
 		}
 		if !r.request.whole() && r.result.Moved > 0 {
-			r.result.Note(fmt.Sprintf("First, %s back that an interrupted run with other flags had left in %s.", report.Messages(r.result.Moved, "came", "came"), r.Via))
+			r.result.Note(fmt.Sprintf("First, %s back that an interrupted run with other flags had left in %s.",
+				report.Messages(r.result.Moved, "came", "came"), r.Via))
 		}
 		r.result.Moved = 0
 	} else if r.Parked.Messages != nil {
@@ -53,7 +54,8 @@ func (r *requeuing) throughHold(ctx context.Context, recovered int) error {
 		return err
 	}
 	if missing := taken - r.result.Moved; missing > 0 && len(r.result.Problems) == 0 {
-		r.result.Problem(fmt.Sprintf("%s not come back from %s. If they expired there, the broker has moved them to its own dead-letter or expiry queue.",
+		r.result.Problem(fmt.Sprintf("%s not come back from %s. If they expired there, "+
+			"the broker has moved them to its own dead-letter or expiry queue.",
 			report.Messages(missing, "has", "have"), r.Via))
 	}
 	return nil
@@ -84,7 +86,7 @@ func (r *requeuing) takeBacklog(ctx context.Context) (int, error) {
 	return r.takeOut(ctx, nil)
 }
 
-// recoverHandedBack fetches what a killed run had in hand or had passed over. Artemis counts that as
+// recoverHandedBack fetches what a killed run had in hand or had passed over. Some brokers count that as
 // a failed delivery, and may move it to the intake. It returns how many it has added to the hold queue.
 func (r *requeuing) recoverHandedBack(ctx context.Context) (int, error) {
 	if !r.server.CrashDeadLetters || !r.lock.Has(noteTaking) || r.lock.Has(noteReturning) {
@@ -107,9 +109,10 @@ func (r *requeuing) recoverHandedBack(ctx context.Context) (int, error) {
 	if r.mover.Layout.SharedIntake == "" {
 		outcome, err = move.Step(ctx, intake, nil, move.Progress{Step: source + " → " + target}, r.progress)
 	}
-	r.result.Note(fmt.Sprintf("An earlier run was interrupted. If it was killed, Artemis may have sent what it had received to the dead-letter address of %s. "+
-		"%s back from %s, out of order; a running sidecar retries those that it got first, and `requeue --from-queue` fetches any from elsewhere.",
-		r.Queue, report.Messages(outcome.Moved, "came", "came"), source))
+	r.result.Note(fmt.Sprintf("An earlier run was interrupted. If it was killed, %s may have sent what it had "+
+		"received to the dead-letter address of %s. %s back from %s, out of order; a running sidecar retries those "+
+		"that it got first, and `requeue --from-queue` fetches any from elsewhere.",
+		r.server.Name(), r.Queue, report.Messages(outcome.Moved, "came", "came"), source))
 	if !r.request.whole() {
 		return 0, err
 	}
@@ -119,11 +122,13 @@ func (r *requeuing) recoverHandedBack(ctx context.Context) (int, error) {
 func (r *requeuing) bringBack(ctx context.Context, total *int) error {
 	back := r.returning()
 	outcome, err := move.Step(ctx, back, nil, move.Progress{Step: r.Via + " → " + r.Queue, Total: total}, r.progress)
-	if r.result.Moved = outcome.Moved; err != nil {
+	r.result.Moved = outcome.Moved
+	if err != nil {
 		return err
 	}
 	problems := len(r.result.Problems)
-	if r.result.Review(back, outcome); len(r.result.Problems) > problems {
+	r.result.Review(back, outcome)
+	if len(r.result.Problems) > problems {
 		return nil
 	}
 	return r.lock.ClearNotes(ctx)

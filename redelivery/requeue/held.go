@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// closePatience is how long the broker may take to drop a connection.
-	closePatience = 30 * time.Second
+	// closeTimeout is how long the broker may take to drop a connection.
+	closeTimeout = 30 * time.Second
 	// watchLimit is how long consumers are watched after a release, and stillFor the standstill that
 	// shows them to be asleep. Spring's listener container reconnects after five seconds.
 	watchLimit = 15 * time.Second
@@ -39,7 +39,7 @@ func (r *requeuing) release(ctx context.Context) error {
 			r.result.Closed = append(r.result.Closed, holder)
 		}
 	}
-	return wait.Poll(ctx, closePatience, func() (bool, error) {
+	return wait.Poll(ctx, closeTimeout, func() (bool, error) {
 		holders, err := r.holders(ctx)
 		return !slices.ContainsFunc(holders, planned), err
 	})
@@ -50,11 +50,13 @@ func (r *requeuing) reviewHeld(held *int) {
 	if !r.mover.Broker.Managed() {
 		remedy += " and needs --management"
 	}
-	if r.result.Held = held; held == nil {
-		r.result.Problem(fmt.Sprintf("Whether consumers still hold messages of %s is unknown: Artemis shows that only with --management. "+
-			"If they were stopped, they hold none.", r.Queue))
+	r.result.Held = held
+	if held == nil {
+		r.result.Problem(fmt.Sprintf("Whether consumers still hold messages of %s is unknown: "+
+			"%s shows that only with --management. If they were stopped, they hold none.", r.Queue, r.server.Name()))
 	} else if *held > 0 {
-		r.result.Problem(fmt.Sprintf("%s still held by consumers of %s. %s.", report.Messages(*held, "is", "are"), r.Queue, remedy))
+		r.result.Problem(fmt.Sprintf("%s still held by consumers of %s. %s.",
+			report.Messages(*held, "is", "are"), r.Queue, remedy))
 	}
 }
 
@@ -63,8 +65,9 @@ func (r *requeuing) reviewConsumers(ctx context.Context) {
 	if len(r.result.Closed) == 0 {
 		return
 	}
-	r.result.Note("Closing a connection does not wake a thread that sleeps in Camel's error handler, or in the back-off of a client " +
-		"with a failover: URL. Restart such consumers, or they may yet process their copy of a requeued message.")
+	r.result.Note("Closing a connection does not wake a thread that sleeps in Camel's error handler, " +
+		"or in the back-off of a client with a failover: URL. " +
+		"Restart such consumers, or they may yet process their copy of a requeued message.")
 	if r.Via == "" {
 		return
 	}
@@ -74,7 +77,8 @@ func (r *requeuing) reviewConsumers(ctx context.Context) {
 	var queue broker.QueueStats
 	dequeued, changed := -1, time.Now()
 	err := wait.Poll(ctx, watchLimit, func() (_ bool, err error) {
-		if queue, err = r.mover.Broker.Admin(ctx).Queue(ctx, r.Queue); queue.Dequeued != dequeued {
+		queue, err = r.mover.Broker.Admin(ctx).Queue(ctx, r.Queue)
+		if queue.Dequeued != dequeued {
 			dequeued, changed = queue.Dequeued, time.Now()
 		}
 		return queue.Depth == 0 || time.Since(changed) > stillFor, err
@@ -86,7 +90,8 @@ func (r *requeuing) reviewConsumers(ctx context.Context) {
 		remedy := "Restart them"
 		if queue.InFlight > 0 {
 			// A plain restart would hand those back marked redelivered.
-			remedy = fmt.Sprintf("They have reconnected in their sleep and hold %d again: stop them, run this again, and start them", queue.InFlight)
+			remedy = fmt.Sprintf("They have reconnected in their sleep and hold %d again: "+
+				"stop them, run this again, and start them", queue.InFlight)
 		}
 		r.result.Problem(fmt.Sprintf("The consumers of %s need a restart: %s, and none was completed in %s. %s.",
 			r.Queue, report.Messages(queue.Depth, "waits", "wait"), stillFor, remedy))

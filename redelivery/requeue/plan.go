@@ -36,7 +36,7 @@ type Plan struct {
 	server   broker.Server
 	take     *transfer.Transfer
 	snapshot *transfer.Snapshot
-	// unfinished means that an interrupted run on Artemis may have displaced messages.
+	// unfinished means that an interrupted run may have made the broker dead-letter messages.
 	unfinished bool
 }
 
@@ -53,12 +53,13 @@ func NewPlan(ctx context.Context, m move.Mover, request Request) (*Plan, error) 
 		return nil, err
 	}
 	p := &Plan{
-		Queue: request.Queue, Target: cmp.Or(request.To, request.Queue), Release: request.ReleaseHeld, Notes: m.ProtocolNotes(server),
-		Broker: m.Broker.Address(), mover: m, request: request, server: server,
+		Queue: request.Queue, Target: cmp.Or(request.To, request.Queue), Release: request.ReleaseHeld,
+		Notes: m.ProtocolNotes(server), Broker: m.Broker.Address(), mover: m, request: request, server: server,
 	}
-	if m.Broker.Managed() && !request.ReleaseHeld {
-		if _, err := m.Broker.Admin(ctx).Dialect(); err != nil {
-			p.mover.Broker, p.Notes = m.Broker.WithoutAdmin(), append(p.Notes, fmt.Sprintf("Going on without management: %v", err))
+	if !request.ReleaseHeld {
+		if _, err := m.Broker.Admin(ctx).Dialect(); err != nil && !errors.Is(err, broker.ErrUnavailable) {
+			p.mover.Broker = m.Broker.WithoutAdmin()
+			p.note(fmt.Sprintf("Going on without management: %v", err))
 		}
 	}
 	p.take = p.taking()
@@ -72,7 +73,7 @@ func NewPlan(ctx context.Context, m move.Mover, request Request) (*Plan, error) 
 	}
 	p.Count, p.Depth = move.CountOf(p.snapshot, request.Limit), p.snapshot.Depth
 	if p.snapshot.SetAside > 0 {
-		p.Notes = append(p.Notes, move.DescribeSetAside(p.snapshot.SetAside, p.Source))
+		p.note(move.DescribeSetAside(p.snapshot.SetAside, p.Source))
 	}
 	if err := p.checkNames(ctx); err != nil {
 		return nil, err
@@ -80,31 +81,30 @@ func NewPlan(ctx context.Context, m move.Mover, request Request) (*Plan, error) 
 	if request.backlog() {
 		err = p.addBacklog(ctx)
 	} else if p.AtLeast && (request.FromQueue != "" || !request.Filter.Empty()) && server.HandBackMarks {
-		p.Notes = append(p.Notes, "The broker shows only the start of "+p.Source+". To get past many messages that stay, "+
-			"STOMP must receive them, which marks them redelivered. AMQP does not.")
+		p.note(fmt.Sprintf("The broker shows only the start of %s. To get past many messages that stay, "+
+			"%s must receive them, which marks them redelivered. AMQP does not.", p.Source, m.Broker.Driver().Name))
 	}
 	return p, err
 }
 
 // checkNames catches a mistyped name where management can.
 func (p *Plan) checkNames(ctx context.Context) error {
-	if !p.mover.Broker.Managed() {
-		return nil
-	}
-	_, err := p.mover.Broker.Admin(ctx).Queue(ctx, p.Target)
+	admin := p.mover.Broker.Admin(ctx)
+	_, err := admin.Queue(ctx, p.Target)
 	noTarget := errors.Is(err, broker.ErrNoQueue)
 	switch {
+	case errors.Is(err, broker.ErrUnavailable):
 	case err != nil && !noTarget:
 		return err
 	case p.snapshot.Missing && p.request.FromDead && noTarget:
 		return fmt.Errorf("the broker has neither a queue %s nor %s", p.Target, p.Source)
 	case p.snapshot.Missing && !p.request.FromDead:
 		// A broker may delete a queue that an interrupted run has emptied.
-		if _, err := p.mover.Broker.Admin(ctx).Queue(ctx, cmp.Or(p.Via, p.Source)); err != nil {
+		if _, err := admin.Queue(ctx, cmp.Or(p.Via, p.Source)); err != nil {
 			return fmt.Errorf("the broker has no queue %s", p.Source)
 		}
 	case noTarget:
-		p.Notes = append(p.Notes, fmt.Sprintf("There is no queue %s yet; the broker will be asked to create it.", p.Target))
+		p.note(fmt.Sprintf("There is no queue %s yet; the broker will be asked to create it.", p.Target))
 	}
 	return nil
 }
@@ -116,35 +116,53 @@ func (p *Plan) addBacklog(ctx context.Context) error {
 		return err
 	}
 	parked.Wanted += parked.Unsupported
-	if p.Parked = move.CountOf(parked, 0); p.Via == "" && parked.Wanted > 0 {
+	p.Parked = move.CountOf(parked, 0)
+	if p.Via == "" && parked.Wanted > 0 {
 		return fmt.Errorf("%s holds messages of an interrupted requeue: finish that first, without --to", back.Source)
 	}
-	if p.server.CrashDeadLetters && p.mover.Broker.Managed() {
+	if p.server.CrashDeadLetters {
 		notes, err := p.mover.Broker.Admin(ctx).Queue(ctx, p.mover.LockQueue(p.Queue))
-		if p.unfinished = notes.Depth > 0; err != nil && !errors.Is(err, broker.ErrNoQueue) {
+		p.unfinished = notes.Depth > 0
+		if err != nil && !errors.Is(err, broker.ErrNoQueue) && !errors.Is(err, broker.ErrUnavailable) {
 			return err
 		}
 	}
 	if p.mover.Schedule != nil && p.request.whole() {
-		if stats, err := p.mover.Schedule.Stats(ctx, p.Queue); err != nil {
-			p.Notes = append(p.Notes, fmt.Sprintf("Redis cannot be reached, so the retries waiting there may stay as they are: %v", err))
-		} else if p.Retries = &stats[0].Waiting; stats[0].Paused {
-			p.Notes = append(p.Notes, "The queue's retries are paused, and go out only after `redeliver resume`.")
-		}
+		p.addRetries(ctx)
 	}
-	if p.Holders, err = p.holders(ctx); p.Release && len(p.Holders) > 0 && p.server.CrashDeadLetters {
-		p.Notes = append(p.Notes, "Artemis counts a closed connection as a failed delivery, so it may move what they hold to its dead-letter address.")
+	p.Holders, err = p.holders(ctx)
+	if p.Release && len(p.Holders) > 0 && p.server.CrashDeadLetters {
+		p.note(fmt.Sprintf("%s counts a closed connection as a failed delivery, "+
+			"so it may move what they hold to its dead-letter address.", p.server.Name()))
 	}
 	return err
 }
 
+func (p *Plan) addRetries(ctx context.Context) {
+	stats, err := p.mover.Schedule.Stats(ctx, p.Queue)
+	if err != nil {
+		p.note(fmt.Sprintf("Redis cannot be reached, so the retries waiting there may stay as they are: %v", err))
+		return
+	}
+	p.Retries = &stats[0].Waiting
+	if stats[0].Paused {
+		p.note("The queue's retries are paused, and go out only after `redeliver resume`.")
+	}
+}
+
+// holders returns none where there is no management to show them.
 func (p *Plan) holders(ctx context.Context) ([]broker.Connection, error) {
-	if !p.mover.Broker.Managed() || p.snapshot.Missing {
+	if p.snapshot.Missing {
 		return nil, nil
 	}
 	connections, err := p.mover.Broker.Admin(ctx).Connections(ctx, p.Queue)
+	if errors.Is(err, broker.ErrUnavailable) {
+		return nil, nil
+	}
 	return slices.DeleteFunc(connections, func(c broker.Connection) bool { return c.Held == 0 }), err
 }
+
+func (p *Plan) note(text string) { p.Notes = append(p.Notes, text) }
 
 // Empty reports whether the plan is sure that there is nothing to do, or to complain of.
 func (p *Plan) Empty() bool {

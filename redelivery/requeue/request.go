@@ -21,7 +21,8 @@ type Request struct {
 	// To is where they go instead of Queue.
 	To     string
 	Filter dlq.Filter
-	// AllReasons takes the broker's duplicates too, and expired and stale dead letters, as naming those in Filter.Reasons does.
+	// AllReasons takes the broker's duplicates too, and expired and stale dead letters, as naming those in
+	// Filter.Reasons does.
 	AllReasons bool
 	// Limit and PerSecond are 0 for no limit.
 	Limit     int
@@ -51,7 +52,8 @@ func (r Request) check(m move.Mover) error {
 	}
 	switch {
 	case m.Layout.Reserved(r.Queue):
-		return move.Refuse("%s is not a work queue: name the queue that the messages belong in, and add --from dead or --from-queue", r.Queue)
+		return move.Refuse("%s is not a work queue: name the queue that the messages belong in, "+
+			"and add --from dead or --from-queue", r.Queue)
 	case m.Layout.Reserved(r.To):
 		return move.Refuse("--to %s is an intake, hold or dead-letter queue", r.To)
 	case r.FromDead && r.FromQueue != "":
@@ -67,7 +69,8 @@ func (r Request) check(m move.Mover) error {
 	case r.ReleaseHeld && !r.backlog():
 		return move.Refuse("--release-held is for the backlog of %s, not for another source", r.Queue)
 	case r.ReleaseHeld && !m.Broker.Managed():
-		return move.Refuse("--release-held needs --management or broker.management. Without it, stop the consumers of %s, requeue, and start them", r.Queue)
+		return move.Refuse("--release-held needs --management or broker.management. "+
+			"Without it, stop the consumers of %s, requeue, and start them", r.Queue)
 	}
 	return nil
 }

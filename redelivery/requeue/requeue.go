@@ -2,6 +2,7 @@
 package requeue
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -44,7 +45,7 @@ func (p *Plan) Run(ctx context.Context, progress func(move.Progress)) Result {
 	if err := r.run(ctx); err != nil {
 		r.result.Problem(move.Interruption(err))
 		if r.lock != nil && p.Via != "" {
-			r.result.Problem(fmt.Sprintf("Until then, part of the backlog may wait in %s, where no consumer sees it.", p.Via))
+			r.result.Problem("Until then, part of the backlog may wait in " + p.Via + ", where no consumer sees it.")
 		}
 	}
 	return r.result
@@ -94,10 +95,7 @@ func (r *requeuing) makeRetriesDue(ctx context.Context) (int, error) {
 }
 
 func (r *requeuing) takeOut(ctx context.Context, snapshot *transfer.Snapshot) (int, error) {
-	first := move.Progress{Step: r.Source + " → " + r.Target, Total: r.Total()}
-	if r.Via != "" {
-		first.Step = r.Source + " → " + r.Via
-	}
+	first := move.Progress{Step: r.Source + " → " + cmp.Or(r.Via, r.Target), Total: r.Total()}
 	if r.AtLeast && r.request.Filter.Empty() && r.request.FromQueue == "" && r.take.Limit == 0 {
 		first.Total = r.Depth
 	}
@@ -105,10 +103,12 @@ func (r *requeuing) takeOut(ctx context.Context, snapshot *transfer.Snapshot) (i
 	if err != nil {
 		return outcome.Moved, err
 	}
-	if r.result.Leaves = move.LeavesOf(outcome.Tally); !r.take.WorkQueue {
+	r.result.Leaves = move.LeavesOf(outcome.Tally)
+	if !r.take.WorkQueue {
 		move.AddLeft(r.result.Leaves, move.LeftNewer, outcome.Newer)
 	}
-	if r.result.Review(r.take, outcome); r.take.Limit > 0 && outcome.Moved == r.take.Limit {
+	r.result.Review(r.take, outcome)
+	if r.take.Limit > 0 && outcome.Moved == r.take.Limit {
 		move.AddLeft(r.result.Leaves, move.LeftByLimit, outcome.Wanted)
 	} else if r.take.WorkQueue {
 		r.reviewHeld(outcome.Held)

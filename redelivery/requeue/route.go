@@ -14,7 +14,8 @@ import (
 // taking is the transfer that empties the source.
 func (p *Plan) taking() *transfer.Transfer {
 	r, layout := p.request, p.mover.Layout
-	t := &transfer.Transfer{Broker: p.mover.Broker, Source: r.Queue, Limit: r.Limit, PerSecond: r.PerSecond, Route: r.routeTo(p.Target)}
+	t := &transfer.Transfer{Broker: p.mover.Broker, Source: r.Queue, Limit: r.Limit, PerSecond: r.PerSecond}
+	t.Route = r.routeTo(p.Target)
 	switch {
 	case r.FromDead:
 		t.Source, t.Leave = layout.DeadLetterOf(r.Queue), p.leaveDead
@@ -40,15 +41,18 @@ func (p *Plan) taking() *transfer.Transfer {
 
 // returning is the transfer that empties the hold queue.
 func (p *Plan) returning() *transfer.Transfer {
-	r := p.request
-	return &transfer.Transfer{Broker: p.mover.Broker, Source: p.mover.Layout.HoldOf(r.Queue), Closed: true, PerSecond: r.PerSecond, Route: r.routeTo(r.Queue)}
+	return &transfer.Transfer{
+		Broker: p.mover.Broker, Source: p.mover.Layout.HoldOf(p.Queue), Closed: true,
+		PerSecond: p.request.PerSecond, Route: p.request.routeTo(p.Queue),
+	}
 }
 
 func (r Request) routeTo(target string) func(*broker.Delivery) (string, *broker.Message) {
 	return func(delivery *broker.Delivery) (string, *broker.Message) {
 		message := delivery.Message.Clone()
+		message.ResetHistory(r.Queue)
 		// An expired dead letter is taken only when asked for, and must not die again on arrival.
-		if message.ResetHistory(r.Queue); !r.backlog() && hasExpired(message) {
+		if !r.backlog() && hasExpired(message) {
 			message.Expires = time.Time{}
 		}
 		return target, message
@@ -59,22 +63,18 @@ func hasExpired(m *broker.Message) bool { return !m.Expires.IsZero() && m.Expire
 
 func (p *Plan) leaveDead(delivery *broker.Delivery) string {
 	r := p.request
-	origin := ""
-	if r.FromQueue != "" {
-		origin = r.Queue
-	}
-	if why := move.WhyUnmatched(delivery, r.Filter, origin); why != "" {
+	if why := move.WhyUnmatched(delivery, r.Filter, p.take.Origin); why != "" || r.AllReasons {
 		return why
 	}
 	info := dlq.InfoOf(delivery)
 	reason := policy.Reason(info.Reason)
-	if !r.AllReasons && (delivery.Failure.Duplicate || reason == policy.NotRetryable && p.server.IsDuplicateCause(info.Cause)) {
+	if delivery.Failure.Duplicate || reason == policy.NotRetryable && p.server.IsDuplicateCause(info.Cause) {
 		return move.LeftDuplicate + " (--all-reasons takes them)"
 	}
 	if hasExpired(delivery.Message) {
 		reason = policy.Expired
 	}
-	if (reason == policy.Expired || reason == policy.Stale) && !r.AllReasons && !slices.Contains(r.Filter.Reasons, string(reason)) {
+	if (reason == policy.Expired || reason == policy.Stale) && !slices.Contains(r.Filter.Reasons, string(reason)) {
 		return string(reason) + " (--all-reasons takes them)"
 	}
 	return ""

@@ -39,8 +39,10 @@ func (m *Monitor) countByBrowsing(ctx context.Context, queues []QueueStatus) err
 
 func (m *Monitor) count(ctx context.Context, queue string) (count *int, atLeast bool, err error) {
 	seen, size := 0, 0
-	scan, err := dlq.Reader{Broker: m.Reader.Broker.WithoutAdmin()}.QuickScan(ctx, queue, dlq.Filter{}, func(delivery *broker.Delivery) error {
-		if atLeast = seen == countMessages || size > countBytes; atLeast {
+	reader := dlq.Reader{Broker: m.Reader.Broker.WithoutAdmin()}
+	scan, err := reader.QuickScan(ctx, queue, dlq.Filter{}, func(delivery *broker.Delivery) error {
+		atLeast = seen == countMessages || size > countBytes
+		if atLeast {
 			return broker.ErrEnough
 		}
 		seen, size = seen+1, size+delivery.Message.Size()

@@ -46,16 +46,18 @@ func (m *Monitor) findUnshown(ctx context.Context, status *Report) {
 	for _, intake := range intakes {
 		if count := unseen[intake]; count > 0 {
 			status.Problems = append(status.Problems, Problem{Unseen, queueOf[intake],
-				fmt.Sprintf("%s lain in %s for %s, neither taken nor reported by a sidecar", report.Messages(count, "has", "have"), intake, policy.FormatDuration(m.stallAfter())),
-				"if the sidecars' logs show no fault, the broker fails to show them, as it does some StreamMessages. They are whole: " +
-					"stop the sidecars, and move them in the broker's console"})
+				fmt.Sprintf("%s lain in %s for %s, neither taken nor reported by a sidecar",
+					report.Messages(count, "has", "have"), intake, policy.FormatDuration(m.stallAfter())),
+				"if the sidecars' logs show no fault, the broker fails to show them, as it does some " +
+					"StreamMessages. They are whole: stop the sidecars, and move them in the broker's console"})
 		}
 	}
 	for i := 0; i < len(intakes) && err == nil; i++ {
 		var where string
 		if where, err = server.SetAsideQueue(ctx, m.Reader.Broker, intakes[i]); where != "" {
 			status.Problems = append(status.Problems, Problem{SetAside, queueOf[intakes[i]],
-				fmt.Sprintf("Artemis has moved failures from %s to %s, as it does those that it cannot convert to AMQP", intakes[i], where),
+				fmt.Sprintf("%s has moved failures from %s to %s, as it does those that it cannot convert to %s",
+					server.Name(), intakes[i], where, m.Reader.Broker.Driver().Name),
 				"they are whole: move them in the broker's console"})
 		}
 	}
@@ -67,7 +69,10 @@ func (m *Monitor) watchIntakes(ctx context.Context, intakes []string) map[string
 	lowest, atLowest := map[string]int{}, map[string]int{}
 	taken, allowedAbove := 0, int(m.stallAfter()/wait.PollEvery)/2
 	intakes = slices.Clone(intakes)
-	if len(intakes) == 0 || wait.Poll(ctx, m.stallAfter(), func() (bool, error) {
+	if len(intakes) == 0 {
+		return nil
+	}
+	err := wait.Poll(ctx, m.stallAfter(), func() (bool, error) {
 		now, err := m.unreported(ctx, intakes)
 		taken++
 		intakes = slices.DeleteFunc(intakes, func(intake string) bool {
@@ -84,7 +89,8 @@ func (m *Monitor) watchIntakes(ctx context.Context, intakes []string) map[string
 			return cleared
 		})
 		return len(intakes) == 0, err
-	}) != nil {
+	})
+	if err != nil {
 		return nil
 	}
 	return lowest

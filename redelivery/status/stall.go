@@ -19,19 +19,19 @@ func (m *Monitor) stallAfter() time.Duration { return cmp.Or(m.StallAfter, Defau
 // AwaitStalls watches the named queues, or all, until Status can say of each whether it is stalled.
 // It returns at once if nothing is in flight, and soon if messages are being completed.
 func (m *Monitor) AwaitStalls(ctx context.Context, queues ...string) {
-	undecided := func(onBroker map[string]broker.QueueStats) bool {
-		for name, figures := range onBroker {
-			wanted := len(queues) == 0 && m.covers(name) || slices.ContainsFunc(queues, func(queue string) bool { return broker.BareName(queue) == name })
-			if wanted && m.progress.stalled(figures, m.stallAfter()) == nil {
-				return true
-			}
-		}
-		return false
+	watched := func(name string) bool {
+		return len(queues) == 0 && m.covers(name) ||
+			slices.ContainsFunc(queues, func(queue string) bool { return broker.BareName(queue) == name })
 	}
 	// Status reports any error.
 	_ = wait.Poll(ctx, m.stallAfter()+time.Minute, func() (bool, error) {
 		onBroker, err := m.readBroker(ctx)
-		return !undecided(onBroker), err
+		for name, figures := range onBroker {
+			if watched(name) && m.progress.stalled(figures, m.stallAfter()) == nil {
+				return false, nil
+			}
+		}
+		return true, err
 	})
 }
 

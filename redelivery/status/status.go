@@ -3,6 +3,7 @@ package status
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -66,8 +67,8 @@ type QueueStatus struct {
 	Stalled   *bool `json:"stalled"`
 }
 
-// Status reads the named queues, or all that are known. A server that fails is a Problem, and its figures are unknown.
-// It watches an intake whose messages lie still for StallAfter.
+// Status reads the named queues, or all that are known. A server that fails is a Problem, and its figures are
+// unknown. It watches an intake whose messages lie still for StallAfter.
 func (m *Monitor) Status(ctx context.Context, queues ...string) Report {
 	status, managed := m.read(ctx, queues)
 	if !managed {
@@ -75,6 +76,20 @@ func (m *Monitor) Status(ctx context.Context, queues ...string) Report {
 	}
 	m.findUnshown(ctx, &status)
 	m.findSharers(ctx, &status)
+	return status
+}
+
+// Glance is a Status for callers that come often and cannot wait. It gives Redis and management
+// only so long. It browses only without management, and for at most browseUpTo queues.
+func (m *Monitor) Glance(ctx context.Context, timeout time.Duration, browseUpTo int, queues ...string) Report {
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("no answer in %s", timeout))
+	defer cancel()
+	status, _ := m.read(ctx, queues)
+	if !m.Reader.Broker.Managed() && len(status.Queues) <= browseUpTo {
+		counting, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
+		defer cancel()
+		status.failed("the broker", m.countByBrowsing(counting, status.Queues))
+	}
 	return status
 }
 
@@ -91,7 +106,9 @@ func (m *Monitor) read(ctx context.Context, queues []string) (status Report, man
 }
 
 // describe adds the named queues, or all that are known. A nil map is a server that was not read.
-func (m *Monitor) describe(status *Report, queues []string, onBroker map[string]broker.QueueStats, inRedis map[string]schedule.QueueStats) {
+func (m *Monitor) describe(
+	status *Report, queues []string, onBroker map[string]broker.QueueStats, inRedis map[string]schedule.QueueStats,
+) {
 	named := len(queues) > 0
 	if !named {
 		queues = m.knownQueues(onBroker, inRedis)
@@ -116,16 +133,17 @@ func (m *Monitor) describe(status *Report, queues []string, onBroker map[string]
 
 func (s *Report) failed(server string, err error) {
 	if err != nil {
-		s.Problems = append(s.Problems, Problem{Kind: Unreachable, Text: fmt.Sprintf("cannot read %s: %v", server, err), Fix: "redeliver doctor"})
+		text := fmt.Sprintf("cannot read %s: %v", server, err)
+		s.Problems = append(s.Problems, Problem{Kind: Unreachable, Text: text, Fix: "redeliver doctor"})
 	}
 }
 
 // readBroker returns nil without management.
 func (m *Monitor) readBroker(ctx context.Context) (map[string]broker.QueueStats, error) {
-	if !m.Reader.Broker.Managed() {
+	queues, err := m.Reader.Broker.Admin(ctx).Queues(ctx)
+	if errors.Is(err, broker.ErrUnavailable) {
 		return nil, nil
 	}
-	queues, err := m.Reader.Broker.Admin(ctx).Queues(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -157,7 +175,9 @@ func (m *Monitor) covers(queue string) bool {
 	return covered
 }
 
-func (m *Monitor) knownQueues(onBroker map[string]broker.QueueStats, inRedis map[string]schedule.QueueStats) []string {
+func (m *Monitor) knownQueues(
+	onBroker map[string]broker.QueueStats, inRedis map[string]schedule.QueueStats,
+) []string {
 	known := map[string]bool{}
 	if m.Policies != nil {
 		for _, pattern := range m.Policies.Patterns() {
@@ -171,7 +191,8 @@ func (m *Monitor) knownQueues(onBroker map[string]broker.QueueStats, inRedis map
 	for name, figures := range onBroker {
 		known[name] = known[name] || m.covers(name)
 		queue, isDead := deadLetters.OriginOf(name)
-		if isDead && figures.Depth > 0 && (m.covers(queue) || queue == policy.UnknownQueue || m.Layout.SharedIntake != "") {
+		ours := m.covers(queue) || queue == policy.UnknownQueue || m.Layout.SharedIntake != ""
+		if isDead && figures.Depth > 0 && ours {
 			known[queue] = true
 		}
 	}
@@ -198,4 +219,28 @@ func (m *Monitor) fillFromBroker(q *QueueStatus, onBroker map[string]broker.Queu
 	q.Intake = new(onBroker[m.Layout.IntakeOf(q.Queue)].Depth)
 	q.Parked = new(onBroker[m.Layout.HoldOf(q.Queue)].Depth)
 	q.Stalled = m.progress.stalled(own, m.stallAfter())
+}
+
+// begin starts read, and returns a function that waits for it no longer than ctx lasts.
+func begin[Value any](ctx context.Context, read func(context.Context) (Value, error)) func() (Value, error) {
+	var value Value
+	var err error
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		value, err = read(ctx)
+	}()
+	return func() (none Value, _ error) {
+		select {
+		case <-done:
+		case <-ctx.Done():
+		}
+		// If both have ended, read may have done so in time, while the caller waited for another.
+		select {
+		case <-done:
+			return value, err
+		default:
+			return none, context.Cause(ctx)
+		}
+	}
 }
