@@ -32,7 +32,7 @@ func TestEveryCommandInTheSourceIsChecked(t *testing.T) {
 					command = renamed
 				}
 				if _, listed := commands[command]; !listed && command != "" {
-					t.Errorf("%s runs %s: add it to the commands in rights.go", path, command)
+					t.Errorf("%s runs %s: add it to the commands in proof.go", path, command)
 				}
 			}
 		}
