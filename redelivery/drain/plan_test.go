@@ -46,7 +46,8 @@ func TestRoute(t *testing.T) {
 		decision := redelivery.Decision{Queue: c.queue, Message: &broker.Message{Expires: c.expires}, FirstFailure: now}
 		decision.GiveUp = c.giveUp
 		target, message := plan.route(decision, now)
-		if reason := message.Properties.Get(broker.DeadLetterReason).Text; target != c.target || reason != string(c.reason) {
+		reason := message.Properties.Get(broker.DeadLetterReason).Text
+		if target != c.target || reason != string(c.reason) {
 			t.Errorf("%s: to %s as %q", name, target, reason)
 		}
 	}

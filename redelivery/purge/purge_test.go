@@ -44,12 +44,13 @@ func TestOnlyWhatThePlanPickedIsDeleted(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b := brokertest.New()
 		put := func(text, reason string) {
-			letter := dlq.Letter(brokertest.Text(text), dlq.DeadLetterInfo{Queue: "orders", Reason: reason, Time: time.Now()})
-			b.PutDelivery("DEAD.orders", broker.Delivery{Message: letter})
+			info := dlq.DeadLetterInfo{Queue: "orders", Reason: reason, Time: time.Now()}
+			b.PutDelivery("DEAD.orders", broker.Delivery{Message: dlq.Letter(brokertest.Text(text), info)})
 		}
 		put("picked", "stale")
 		put("other", "expired")
-		plan, err := NewPlan(t.Context(), moverOn(b), Request{Queue: "orders", Filter: dlq.Filter{Reasons: []string{"stale"}}})
+		request := Request{Queue: "orders", Filter: dlq.Filter{Reasons: []string{"stale"}}}
+		plan, err := NewPlan(t.Context(), moverOn(b), request)
 		if err != nil {
 			t.Fatal(err)
 		}

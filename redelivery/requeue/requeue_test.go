@@ -61,7 +61,8 @@ func (e env) want(queue string, texts ...string) {
 }
 
 func TestBadRequestsAreRefused(t *testing.T) {
-	mover := move.Mover{Reader: dlq.Reader{Broker: brokertest.New().Client().WithoutAdmin()}, Layout: policy.DefaultLayout}
+	client := brokertest.New().Client().WithoutAdmin()
+	mover := move.Mover{Reader: dlq.Reader{Broker: client}, Layout: policy.DefaultLayout}
 	for want, request := range map[string]Request{
 		"not a work queue":   {Queue: "DEAD.orders"},
 		"--to DEAD.x":        {Queue: "orders", To: "DEAD.x"},
@@ -163,7 +164,8 @@ func TestDeadLettersByReason(t *testing.T) {
 func TestFromQueueTakesOnlyItsOwn(t *testing.T) {
 	inMemory(t, func(e env) {
 		for _, origin := range []string{"payments", "orders", ""} {
-			e.PutDelivery("DLQ", broker.Delivery{Message: brokertest.Text(origin), Failure: broker.Failure{Origin: origin}})
+			failure := broker.Failure{Origin: origin}
+			e.PutDelivery("DLQ", broker.Delivery{Message: brokertest.Text(origin), Failure: failure})
 		}
 		e.run(Request{FromQueue: "DLQ"}, 1, "")
 		e.want("orders", "orders")

@@ -60,7 +60,7 @@ func (m *Monitor) problemsOf(q QueueStatus, onBroker map[string]broker.QueueStat
 	if some(q.Unreadable) {
 		add(UnreadableData, fmt.Sprintf("%d records in Redis cannot be read, or cannot be sent "+
 			"(too large, or not over this protocol), and are kept aside", *q.Unreadable),
-			"the sidecar's log names each, and says why. If it cannot be read, "+
+			"the sidecar's log says why. For those that cannot be read, "+
 				"run the newest redeliver that has used this Redis")
 	}
 	if figures := onBroker[intake]; q.Policy != "" && figures.Depth > 0 && figures.Consumers == 0 {
