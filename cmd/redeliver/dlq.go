@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -60,10 +61,7 @@ func withBrowse(cmd *cobra.Command, run browseFunc) *cobra.Command {
 			return err
 		}
 		scan, err := run(cmd, s.Reader, source, filter)
-		if err != nil {
-			return err
-		}
-		return shortfall(scan)
+		return cmp.Or(err, shortfall(scan))
 	})
 	return cmd
 }

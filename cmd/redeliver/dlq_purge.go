@@ -23,7 +23,24 @@ func newPurgeCommand() *cobra.Command {
 		Args: oneQueue,
 		RunE: withServers(flaggedTarget, func(cmd *cobra.Command, args []string, s servers) error {
 			request.Queue, request.Policies = args[0], s.policies()
-			return runPurge(cmd, s, request)
+			plan, err := purge.NewPlan(cmd.Context(), s.Mover, request)
+			if err != nil {
+				return err
+			}
+			source := report.Printable(plan.Source)
+			return moveCommand[*purge.Plan, purge.Result]{
+				plan: plan, question: "Delete them for good?", nothingToDo: plan.Empty(), run: plan.Run,
+				remarks: func(result purge.Result) move.Remarks { return result.Remarks },
+				printPlan: func(w io.Writer) {
+					fmt.Fprintf(w, "Broker\t%s\nFrom\t%s\n", report.Printable(plan.Broker), source)
+					fmt.Fprintf(w, "Deletes\t%s\n", report.Estimate(plan.Messages, plan.AtLeast))
+					report.PrintLeaves(w, "Leaves", plan.Leaves)
+				},
+				printResult: func(w io.Writer, result purge.Result) {
+					fmt.Fprintf(w, "Deleted\t%s from %s\n", report.MessageCount(result.Deleted), source)
+					report.PrintLeaves(w, "Left", result.Leaves)
+				},
+			}.execute(cmd)
 		}),
 	}
 	addFromQueueFlag(cmd, &request.FromQueue, "delete QUEUE's messages from this other `queue`, such as ActiveMQ.DLQ")
@@ -32,25 +49,4 @@ func newPurgeCommand() *cobra.Command {
 	addConfirmFlags(cmd)
 	addJSONFlag(cmd)
 	return cmd
-}
-
-func runPurge(cmd *cobra.Command, s servers, request purge.Request) error {
-	plan, err := purge.NewPlan(cmd.Context(), s.Mover, request)
-	if err != nil {
-		return err
-	}
-	source := report.Printable(plan.Source)
-	return moveCommand[*purge.Plan, purge.Result]{
-		plan: plan, question: "Delete them for good?", nothingToDo: plan.Empty(), run: plan.Run,
-		remarks: func(result purge.Result) move.Remarks { return result.Remarks },
-		printPlan: func(w io.Writer) {
-			fmt.Fprintf(w, "Broker\t%s\nFrom\t%s\n", report.Printable(plan.Broker), source)
-			fmt.Fprintf(w, "Deletes\t%s\n", report.Estimate(plan.Messages, plan.AtLeast))
-			report.PrintLeaves(w, "Leaves", plan.Leaves)
-		},
-		printResult: func(w io.Writer, result purge.Result) {
-			fmt.Fprintf(w, "Deleted\t%s from %s\n", report.MessageCount(result.Deleted), source)
-			report.PrintLeaves(w, "Left", result.Leaves)
-		},
-	}.execute(cmd)
 }

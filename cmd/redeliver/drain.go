@@ -34,7 +34,22 @@ What the sidecar would not retry is dead-lettered. It exits 0 only when both are
 			return oneQueue(cmd, args)
 		},
 		RunE: withServers(withConsent(configuredTarget), func(cmd *cobra.Command, _ []string, s servers) error {
-			return runDrain(cmd, s, request)
+			plan, err := drain.NewPlan(cmd.Context(), s.Mover, s.policies(), request)
+			if err != nil {
+				return err
+			}
+			if err := s.Binder().Check(cmd.Context()); err != nil {
+				return err
+			}
+			return moveCommand[*drain.Plan, drain.Result]{
+				plan: plan, printPlan: func(w io.Writer) { printDrainPlan(w, plan) },
+				question: "Drain them?", run: plan.Run,
+				remarks: func(result drain.Result) move.Remarks { return result.Remarks },
+				printResult: func(w io.Writer, result drain.Result) {
+					fmt.Fprintf(w, "Returned\t%s\n", report.MessageCount(result.Returned))
+					fmt.Fprintf(w, "Dead-lettered\t%s\n", report.MessageCount(result.DeadLettered))
+				},
+			}.execute(cmd)
 		}),
 	}
 	cmd.Flags().BoolVar(&all, "all", false, "drain every queue")
@@ -43,24 +58,6 @@ What the sidecar would not retry is dead-lettered. It exits 0 only when both are
 	addConfirmFlags(cmd)
 	addJSONFlag(cmd)
 	return cmd
-}
-
-func runDrain(cmd *cobra.Command, s servers, request drain.Request) error {
-	plan, err := drain.NewPlan(cmd.Context(), s.Mover, s.policies(), request)
-	if err != nil {
-		return err
-	}
-	if err := s.Binder().Check(cmd.Context()); err != nil {
-		return err
-	}
-	return moveCommand[*drain.Plan, drain.Result]{
-		plan: plan, printPlan: func(w io.Writer) { printDrainPlan(w, plan) }, question: "Drain them?", run: plan.Run,
-		remarks: func(result drain.Result) move.Remarks { return result.Remarks },
-		printResult: func(w io.Writer, result drain.Result) {
-			fmt.Fprintf(w, "Returned\t%s\n", report.MessageCount(result.Returned))
-			fmt.Fprintf(w, "Dead-lettered\t%s\n", report.MessageCount(result.DeadLettered))
-		},
-	}.execute(cmd)
 }
 
 func printDrainPlan(w io.Writer, plan *drain.Plan) {

@@ -32,30 +32,22 @@ func addFilterFlags(cmd *cobra.Command, filter *dlq.Filter) {
 	flags.String("since", "",
 		"only from this `time` on: an age such as 2h, or 2027-01-31, 2027-01-31T09:00 (local unless it has a zone)")
 	flags.String("until", "", "only before this `time`")
-	flags.StringSlice("reason", nil, "only with one of these `reasons`: "+reasonList)
-	flags.String("cause", "", "only those whose cause holds this `text`, in any case")
-	flags.StringArray("id", nil, "only this message `id` or OriginalMessageId; may be repeated")
+	flags.StringSliceVar(&filter.Reasons, "reason", nil, "only with one of these `reasons`: "+reasonList)
+	flags.StringVar(&filter.Cause, "cause", "", "only those whose cause holds this `text`, in any case")
+	flags.StringArrayVar(&filter.IDs, "id", nil, "only this message `id` or OriginalMessageId; may be repeated")
 	flags.StringArray("header", nil, "only with this `NAME=VALUE`, or with NAME at all; if repeated, all must match")
 	markNeedValue(flags, "since", "until", "reason", "cause", "id", "header")
-	cmd.PreRunE = func(cmd *cobra.Command, _ []string) (err error) {
-		*filter, err = readFilter(cmd)
-		return err
-	}
+	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error { return parseFilter(cmd, filter) }
 }
 
-func readFilter(cmd *cobra.Command) (dlq.Filter, error) {
-	flags := cmd.Flags()
-	var filter dlq.Filter
-	filter.Reasons, _ = flags.GetStringSlice("reason")
-	filter.Cause, _ = flags.GetString("cause")
-	filter.IDs, _ = flags.GetStringArray("id")
+func parseFilter(cmd *cobra.Command, filter *dlq.Filter) error {
 	var faults []error
 	for _, reason := range filter.Reasons {
 		if !slices.Contains(knownReasons, reason) {
 			faults = append(faults, fmt.Errorf("--reason: %q is not one of %s", reason, reasonList))
 		}
 	}
-	headers, _ := flags.GetStringArray("header")
+	headers, _ := cmd.Flags().GetStringArray("header")
 	for _, header := range headers {
 		name, value, exact := strings.Cut(header, "=")
 		if name == "" {
@@ -65,7 +57,7 @@ func readFilter(cmd *cobra.Command) (dlq.Filter, error) {
 	}
 	now := time.Now()
 	moment := func(name string) time.Time {
-		t, err := parseMoment(flags.Lookup(name).Value.String(), now)
+		t, err := parseMoment(flagText(cmd, name), now)
 		if err != nil {
 			faults = append(faults, fmt.Errorf("--%s: %w", name, err))
 		}
@@ -76,9 +68,9 @@ func readFilter(cmd *cobra.Command) (dlq.Filter, error) {
 		faults = append(faults, errors.New("--since must be earlier than --until"))
 	}
 	if len(faults) > 0 {
-		return filter, usageError{errors.Join(faults...)}
+		return usageError{errors.Join(faults...)}
 	}
-	return filter, nil
+	return nil
 }
 
 var timeLayouts = []string{

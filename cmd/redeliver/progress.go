@@ -39,17 +39,17 @@ func (b *progressBar) show(p move.Progress) {
 		}
 		return
 	}
+	total := -1 // This draws a spinner.
+	if p.Total != nil && *p.Total > 0 {
+		total = max(*p.Total, p.Done)
+	}
 	if b.bar == nil {
-		total := -1
-		if p.Total != nil && *p.Total > 0 {
-			total = *p.Total
-		}
 		b.bar = progressbar.NewOptions(total,
 			progressbar.OptionSetWriter(b.out), progressbar.OptionSetDescription(step),
 			progressbar.OptionShowCount(), progressbar.OptionShowIts(), progressbar.OptionSetItsString("messages"),
 			progressbar.OptionThrottle(50*time.Millisecond), progressbar.OptionSetRenderBlankState(true))
 	}
-	if p.Total != nil && *p.Total > 0 && p.Done > b.bar.GetMax() {
+	if total > 0 && p.Done > b.bar.GetMax() {
 		b.bar.ChangeMax(p.Done)
 	}
 	_ = b.bar.Set(p.Done)

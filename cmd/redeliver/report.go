@@ -1,7 +1,9 @@
 package main
 
 import (
+	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -32,14 +34,10 @@ func printReport[Report any](cmd *cobra.Command, report Report, text func(io.Wri
 
 // printColumns aligns the columns that text separates with tabs.
 func printColumns(w io.Writer, text func(io.Writer)) error {
-	var page bytes.Buffer
-	columns := tabwriter.NewWriter(&page, 0, 0, 2, ' ', 0)
+	page := bufio.NewWriter(w) // It remembers a failed write, which text does not look for.
+	columns := tabwriter.NewWriter(page, 0, 0, 2, ' ', 0)
 	text(columns)
-	if err := columns.Flush(); err != nil {
-		return err
-	}
-	_, err := page.WriteTo(w)
-	return err
+	return cmp.Or(columns.Flush(), page.Flush())
 }
 
 // printableJSON passes JSON on with the same value. JSON's encoders leave alone what a terminal may act on beyond

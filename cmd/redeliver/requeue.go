@@ -26,7 +26,15 @@ It exits 1 if anything that should have moved has not, such as the messages that
 		RunE: withServers(withConsent(flaggedTarget), func(cmd *cobra.Command, args []string, s servers) error {
 			request.Queue, request.Unattended = args[0], isUnattended(cmd)
 			request.FromDead = flagText(cmd, "from") == "dead"
-			return runRequeue(cmd, s, request)
+			plan, err := requeue.NewPlan(cmd.Context(), s.Mover, request)
+			if err != nil {
+				return err
+			}
+			return moveCommand[*requeue.Plan, requeue.Result]{
+				plan: plan, printPlan: plan.Print, question: "Requeue them?", nothingToDo: plan.Empty(),
+				run: plan.Run, printResult: plan.PrintResult,
+				remarks: func(result requeue.Result) move.Remarks { return result.Remarks },
+			}.execute(cmd)
 		}),
 	}
 	flags := cmd.Flags()
@@ -59,16 +67,4 @@ func checkRequeueFlags(cmd *cobra.Command, _ []string) error {
 		}
 	}
 	return nil
-}
-
-func runRequeue(cmd *cobra.Command, s servers, request requeue.Request) error {
-	plan, err := requeue.NewPlan(cmd.Context(), s.Mover, request)
-	if err != nil {
-		return err
-	}
-	return moveCommand[*requeue.Plan, requeue.Result]{
-		plan: plan, printPlan: plan.Print, question: "Requeue them?", nothingToDo: plan.Empty(),
-		run: plan.Run, printResult: plan.PrintResult,
-		remarks: func(result requeue.Result) move.Remarks { return result.Remarks },
-	}.execute(cmd)
 }

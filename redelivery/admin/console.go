@@ -110,7 +110,7 @@ func (c *Console) knows(ctx context.Context, queue string) bool {
 	if _, _, covered := c.Monitor.Policies.Match(queue); covered || queue == policy.UnknownQueue {
 		return true
 	}
-	listed := c.Monitor.Glance(ctx, patience, -1).Queues
+	listed := c.Monitor.Glance(ctx, readTimeout, -1).Queues
 	return slices.ContainsFunc(listed, func(q status.QueueStatus) bool { return q.Queue == queue })
 }
 

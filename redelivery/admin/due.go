@@ -24,7 +24,7 @@ var horizons = []time.Duration{
 
 // dueChart shows when the queues' retries come due. It is nil if none waits.
 func (c *Console) dueChart(ctx context.Context, queues []status.QueueStatus) (*chart, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	queues = slices.DeleteFunc(slices.Clone(queues), func(q status.QueueStatus) bool { return q.NextDue.IsZero() })
 	scope := ""

@@ -2,6 +2,7 @@ package admin
 
 import (
 	"context"
+	"math"
 	"net/http"
 	"slices"
 	"time"
@@ -14,8 +15,8 @@ import (
 	"redeliver/redelivery/status"
 )
 
-// patience is how long a scrape or a page waits for a server's figures. Prometheus allows a scrape 10 s.
-const patience = 3 * time.Second
+// readTimeout is how long a scrape or a page waits for a server's figures. Prometheus allows a scrape 10 s.
+const readTimeout = 3 * time.Second
 
 // Metrics serves what the sidecar has counted, and the queues' figures, which are read only when asked for.
 func Metrics(counted *redelivery.Metrics, monitor *status.Monitor) http.Handler {
@@ -54,7 +55,7 @@ func flagGauge(name, help string, flag func(status.QueueStatus) *bool) queueGaug
 			return new(1.0)
 		}
 		return new(0.0)
-	}, larger}
+	}, math.Max}
 }
 
 // ageGauge is 0 while nothing waits, or the time is yet to come.
@@ -67,10 +68,8 @@ func ageGauge(name, help string, since func(status.QueueStatus) time.Time) queue
 			return new(0.0)
 		}
 		return new(max(now.Sub(since(q)), 0).Seconds())
-	}, larger}
+	}, math.Max}
 }
-
-func larger(a, b float64) float64 { return max(a, b) }
 
 var queueGauges = []queueGauge{
 	countGauge("waiting_messages", "Retries in Redis.",
@@ -110,7 +109,7 @@ func (c *queueCollector) Describe(descs chan<- *prometheus.Desc) {
 }
 
 func (c *queueCollector) Collect(metrics chan<- prometheus.Metric) {
-	snapshot := c.monitor.Glance(context.Background(), patience, -1)
+	snapshot := c.monitor.Glance(context.Background(), readTimeout, -1)
 	complete := 1.0
 	if slices.ContainsFunc(snapshot.Problems, func(p status.Problem) bool { return p.Kind == status.Unreachable }) {
 		complete = 0

@@ -11,7 +11,7 @@ import (
 
 func (c *Console) askToPause(paused bool) queueHandler {
 	return func(w http.ResponseWriter, r *http.Request, queue string) {
-		ctx, cancel := context.WithTimeout(r.Context(), patience)
+		ctx, cancel := context.WithTimeout(r.Context(), readTimeout)
 		defer cancel()
 		stats, err := c.Monitor.Schedule.Stats(ctx, queue)
 		if err != nil {

@@ -57,7 +57,7 @@ func (q queueRow) urgency() int {
 }
 
 func (c *Console) glanceAt(ctx context.Context, queues ...string) glance {
-	snapshot := c.Monitor.Glance(ctx, patience, browsedQueues, queues...)
+	snapshot := c.Monitor.Glance(ctx, readTimeout, browsedQueues, queues...)
 	g := glance{
 		Time: snapshot.Time, NotReady: c.Ready(), Managed: c.Monitor.Reader.Broker.Managed(),
 		Requeues: c.requeues.running(queues),

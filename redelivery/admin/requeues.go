@@ -113,13 +113,10 @@ func (c *Console) Close() {
 	c.requeues.mu.Lock()
 	c.requeues.interrupt()
 	c.requeues.mu.Unlock()
-	ended := make(chan struct{})
+	grace, end := context.WithTimeout(context.Background(), closeGrace)
 	go func() {
+		defer end()
 		c.requeues.work.Wait()
-		close(ended)
 	}()
-	select {
-	case <-ended:
-	case <-time.After(closeGrace):
-	}
+	<-grace.Done()
 }
