@@ -13,22 +13,20 @@ import (
 func (r Rules) CheckIntake(server broker.Server) error {
 	shared := r.Layout.SharedIntake
 	if shared != "" && !server.ShowsOrigin {
+		const problem = "over %s, %s does not say which queue a message in %s failed in, so shared_intake cannot work"
+		advice := server.Advice()
 		return &check.UnsafeError{
-			Problem: fmt.Sprintf("over AMQP, Classic does not say which queue a message in %s failed in, so shared_intake cannot work", shared),
-			Fix: `Remove shared_intake, and give each queue an intake of its own in activemq.xml:
-  <policyEntry queue=">">
-    <deadLetterStrategy>
-      <individualDeadLetterStrategy queuePrefix="RETRY." processNonPersistent="true" enableAudit="false"/>
-    </deadLetterStrategy>
-  </policyEntry>
-Or keep it, and use a stomp:// URL.`,
+			Problem: fmt.Sprintf(problem, advice.HidesOriginOver, server.Name(), shared),
+			Fix:     advice.OwnIntakes,
 		}
 	}
 	patterns := r.Queues.Patterns()
 	if i := slices.IndexFunc(patterns, policy.IsWildcard); i >= 0 && shared == "" && !server.Wildcards {
+		const problem = "on %s a wildcard does not read existing queues, so the failures of %q would never be taken"
+		const fix = "List those queues by name, or replace intake with:\n  shared_intake: "
 		return &check.UnsafeError{
-			Problem: fmt.Sprintf("on Artemis a wildcard does not read existing queues, so the failures of %q would never be taken", patterns[i]),
-			Fix:     "List those queues by name, or replace intake with:\n  shared_intake: DLQ",
+			Problem: fmt.Sprintf(problem, server.Name(), patterns[i]),
+			Fix:     fix + server.DefaultDeadLetterQueue(),
 		}
 	}
 	return nil

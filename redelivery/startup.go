@@ -74,7 +74,7 @@ func (s startUp) checkBroker(ctx context.Context) error {
 // isRefusal reports whether waiting would not mend err.
 func isRefusal(err error) bool {
 	return errors.Is(err, broker.ErrLogin) || errors.Is(err, schedule.ErrCredentials) ||
-		errors.As(err, new(*check.UnsafeError)) || errors.As(err, new(*schedule.UnsafeError)) ||
+		errors.As(err, new(*check.UnsafeError)) ||
 		errors.As(err, new(*broker.RefusedError)) || errors.As(err, new(*binding.ConflictError))
 }
 

@@ -166,8 +166,8 @@ func (a admin) Disconnect(ctx context.Context, connection broker.Connection) err
 	return err
 }
 
-// SettingsOf asks management for the settings of an address, which need not exist.
-func SettingsOf(ctx context.Context, client *broker.Client, address string) (AddressSettings, error) {
+// settingsOf asks management for the settings of an address, which need not exist.
+func settingsOf(ctx context.Context, client *broker.Client, address string) (AddressSettings, error) {
 	a, err := adminOf(ctx, client)
 	if err != nil {
 		return AddressSettings{}, err
@@ -176,7 +176,7 @@ func SettingsOf(ctx context.Context, client *broker.Client, address string) (Add
 }
 
 func (Dialect) CheckHandBack(ctx context.Context, client *broker.Client, queue string) error {
-	settings, err := SettingsOf(ctx, client, queue)
+	settings, err := settingsOf(ctx, client, queue)
 	if err == nil && settings.MaxDeliveryAttempts > 0 {
 		err = fmt.Errorf("%s needs max-delivery-attempts -1; see redeliver doctor", queue)
 	}

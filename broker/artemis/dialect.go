@@ -34,3 +34,5 @@ func (Dialect) DefaultDeadLetterQueue() string { return "DLQ" }
 
 // IsDuplicateCause is false, since Artemis drops a duplicate.
 func (Dialect) IsDuplicateCause(string) bool { return false }
+
+func (Dialect) FailedIn(queue string) string { return "_AMQ_ORIG_QUEUE = " + broker.Quote(queue) }

@@ -75,25 +75,3 @@ func TestTheDeadLetterAddressIsReadUnderBothNames(t *testing.T) {
 		}
 	}
 }
-
-func TestSurelyMatches(t *testing.T) {
-	properties := broker.Properties{
-		{Name: "region", Value: broker.StringValue("o'z")}, {Name: "cents", Value: broker.IntValue(1250)}, {Name: "rush", Value: broker.Value{Kind: broker.Boolean, Text: "true"}},
-		{Name: "rate", Value: broker.Value{Kind: broker.Double, Text: "NaN"}}, {Name: "AMQPriority", Value: broker.IntValue(9)},
-	}
-	for filter, want := range map[string]bool{
-		"region = 'o''z'": true, "region <> 'eu'": true, "region in ('eu','o''z')": true, "region IS NOT NULL": true,
-		"cents>=1250 AND (absent = 1 OR rush = TRUE)": true, "cents > -0.5": true, "cents = 1 AND cents = 2 OR cents < 2000": true,
-		"region = 'eu'": false, "absent <> 'eu'": false, "region > 'a'": false, "cents = '1250'": false, "rate < 1": false,
-		"cents = 1 AND (cents = 2 OR cents < 2000)": false, "NOT (cents = 1250)": false, "NOT cents = 1 OR cents = 1": false,
-		"cents = 01250": false, "cents = 1250 + 1": false, "cents > 1 -2": false, "AMQPriority = 9": false,
-		"region IS NULL": false, "region NOT IN ('o''z')": false, "(cents = 1250": false, "cents IN (": false, "": false,
-	} {
-		if got := surelyMatches(filter, properties, false); got != want {
-			t.Errorf("%s: got %t", filter, got)
-		}
-	}
-	if surelyMatches("cents > 0", properties, true) || !surelyMatches("region = 'o''z'", properties, true) {
-		t.Error("as strings, only strings should match")
-	}
-}

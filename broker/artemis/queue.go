@@ -103,7 +103,7 @@ func (Dialect) QueueStats(ctx context.Context, client *broker.Client, name strin
 }
 
 // SetAsideQueue returns a queue's dead-letter address if that holds messages, and Artemis has moved some of the queue's there.
-func (Dialect) SetAsideQueue(ctx context.Context, client *broker.Client, queue string) (where string, err error) {
+func (d Dialect) SetAsideQueue(ctx context.Context, client *broker.Client, queue string) (where string, err error) {
 	err = Manage(ctx, client, func(m *Management) error {
 		settings, err := m.settings(ctx, queue)
 		if err != nil || settings.DeadLetterAddress == "" {
@@ -117,7 +117,7 @@ func (Dialect) SetAsideQueue(ctx context.Context, client *broker.Client, queue s
 		source, err := m.queue(ctx, queue)
 		killed := source.MessagesKilled
 		if killed == 0 && err == nil {
-			killed, err = call[int](ctx, m, "queue."+spare.Name, "countMessages", jsonText("_AMQ_ORIG_QUEUE = "+broker.Quote(queue)))
+			killed, err = call[int](ctx, m, "queue."+spare.Name, "countMessages", jsonText(d.FailedIn(queue)))
 		}
 		if killed > 0 {
 			where = spare.Name

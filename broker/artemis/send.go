@@ -82,7 +82,7 @@ func (m *Management) checkMessages(
 	// waiting counts a last-value queue's messages, by the key's name and then its value.
 	waiting := map[string]map[string]int{}
 	for i, message := range messages {
-		if queue.Filter != "" && !surelyMatches(queue.Filter, message.Properties, m.retypes) {
+		if queue.Filter != "" && !surelyMatches(queue.Filter, message, m.retypes) {
 			reason := "it drops what does not match its filter, as this message may not: " + queue.Filter
 			results[i] = &broker.RefusedError{Queue: target, Reason: reason}
 			continue

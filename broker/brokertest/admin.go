@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"redeliver/broker"
+	"redeliver/broker/check"
 )
 
 type dialect struct{ *Broker }
@@ -34,6 +35,22 @@ func (dialect) CurrentNumber(context.Context, *broker.Client) (int64, error)    
 func (dialect) SetAsideQueue(context.Context, *broker.Client, string) (string, error) { return "", nil }
 func (dialect) CheckDeadLetterQueue(context.Context, *broker.Client, string) error    { return nil }
 func (dialect) CheckHandBack(context.Context, *broker.Client, string) error           { return nil }
+
+func (dialect) CheckBroker(context.Context, broker.SetUp, bool, *check.List)             {}
+func (dialect) CheckQueue(context.Context, broker.SetUp, broker.QueueNames, *check.List) {}
+
+func (dialect) RouteFailures(_ broker.SetUp, names broker.QueueNames) string {
+	return "route " + names.Work + " to " + names.Intake
+}
+
+func (dialect) Grant(queue string, rights ...broker.Right) string {
+	return fmt.Sprint("grant ", rights, queue)
+}
+func (dialect) FailedIn(queue string) string { return "origin = " + broker.Quote(queue) }
+
+func (dialect) Advice() broker.Advice {
+	return broker.Advice{HidesOriginOver: "memory", OwnIntakes: "Remove shared_intake."}
+}
 
 type admin struct{ *Broker }
 

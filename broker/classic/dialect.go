@@ -8,6 +8,8 @@ import (
 	"redeliver/broker"
 )
 
+const defaultDLQ = "ActiveMQ.DLQ"
+
 // Dialect implements broker.Dialect.
 type Dialect struct{}
 
@@ -35,7 +37,8 @@ var Syntax = broker.SelectorSyntax{
 func ExistingOnly(queue string) string { return queue + "," + queue }
 
 func (Dialect) Name() string                   { return "Classic" }
-func (Dialect) DefaultDeadLetterQueue() string { return "ActiveMQ.DLQ" }
+func (Dialect) DefaultDeadLetterQueue() string { return defaultDLQ }
+func (Dialect) FailedIn(queue string) string   { return FailedIn(queue) }
 
 func (Dialect) QueueStats(context.Context, *broker.Client, string) (broker.QueueStats, error) {
 	return broker.QueueStats{}, broker.ErrUnavailable

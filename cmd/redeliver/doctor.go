@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"redeliver/broker/check"
 	"redeliver/redelivery/doctor"
-	"redeliver/redelivery/schedule"
 )
 
 func newDoctorCommand() *cobra.Command {
@@ -42,17 +42,17 @@ func runDoctor(cmd *cobra.Command, _ []string, s servers) error {
 
 func printDoctor(w io.Writer, result doctor.Report) {
 	heading := ""
-	for _, check := range result.Checks {
-		if subject := strings.TrimSpace(check.Subject + " " + report.Printable(check.Queue)); subject != heading {
+	for _, c := range result.Checks {
+		if subject := strings.TrimSpace(c.Subject + " " + report.Printable(c.Queue)); subject != heading {
 			heading = subject
 			fmt.Fprintln(w, heading)
 		}
-		status := string(check.Status)
-		if check.Status == schedule.Failed {
+		status := string(c.Status)
+		if c.Status == check.Failed {
 			status = "FAILED"
 		}
-		fmt.Fprintf(w, "  %-11s  %s: %s\n", status, check.Name, report.Printable(check.Detail))
-		for line := range strings.Lines(report.PrintableLines(check.Fix)) {
+		fmt.Fprintf(w, "  %-11s  %s: %s\n", status, c.Name, report.Printable(c.Detail))
+		for line := range strings.Lines(report.PrintableLines(c.Fix)) {
 			fmt.Fprintf(w, "%17s%s\n", "", strings.TrimSuffix(line, "\n"))
 		}
 	}

@@ -5,12 +5,13 @@ package doctor
 import (
 	"context"
 	"slices"
+	"strings"
 	"sync"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"redeliver/broker"
+	"redeliver/broker/check"
 	"redeliver/redelivery"
 	"redeliver/redelivery/policy"
 	"redeliver/redelivery/schedule"
@@ -19,11 +20,7 @@ import (
 // Scratch is the queue that probes are sent to.
 const Scratch = "redeliver.doctor"
 
-const (
-	// checkTimeout bounds one check, since a full queue answers no send.
-	checkTimeout = 45 * time.Second
-	queuesAtOnce = 4
-)
+const queuesAtOnce = 4
 
 // Doctor is a set-up to be tried.
 type Doctor struct {
@@ -33,63 +30,95 @@ type Doctor struct {
 	AcceptStompLimits bool
 }
 
-// visit is one run, and what it has learnt so far.
-type visit struct {
+// Finding is a check, and what was checked.
+type Finding struct {
+	// Subject is "broker", "redis" or "queue". Queue is set for the last.
+	Subject string `json:"subject"`
+	Queue   string `json:"queue,omitempty"`
+	check.Check
+}
+
+// Report is all checks.
+type Report struct {
+	Checks     []Finding `json:"checks"`
+	OK         int       `json:"ok"`
+	Failed     int       `json:"failed"`
+	NotChecked int       `json:"not_checked"`
+}
+
+func (r *Report) add(subject, queue string, checks check.List) {
+	counts := map[check.Status]*int{check.OK: &r.OK, check.Failed: &r.Failed, check.NotChecked: &r.NotChecked}
+	for _, c := range checks {
+		r.Checks = append(r.Checks, Finding{subject, queue, c})
+		*counts[c.Status]++
+	}
+}
+
+// examination is one run, and what it has learnt so far.
+type examination struct {
 	Doctor
-	server broker.Server
-	// onBroker is nil without working management.
-	onBroker map[string]broker.QueueStats
+	broker.SetUp
 	// retried lists the queues that Redis has had a retry of.
-	retried      []string
-	reachedRedis bool
-	strays       strays
+	retried []string
+	strays  strays
+}
+
+func (d Doctor) examine() *examination {
+	layout := d.Rules.Layout
+	prefix, suffix, _ := strings.Cut(layout.Intake, policy.Placeholder)
+	return &examination{Doctor: d, SetUp: broker.SetUp{
+		Client: d.Broker, Scratch: d.namesOf(Scratch), Intakes: d.Rules.Intakes(),
+		IntakePrefix: prefix, IntakeSuffix: suffix, SharedIntake: layout.SharedIntake,
+	}}
+}
+
+func (d Doctor) namesOf(queue string) broker.QueueNames {
+	layout := d.Rules.Layout
+	return broker.QueueNames{
+		Work: queue, Wildcard: policy.IsWildcard(queue),
+		Intake: layout.IntakeOf(queue), DeadLetter: layout.DeadLetterOf(queue), Hold: layout.HoldOf(queue),
+	}
 }
 
 // Run does every check that it can.
-func (d Doctor) Run(ctx context.Context) Report {
-	v := &visit{Doctor: d}
-	redis, general := &checks{subject: "redis"}, &checks{subject: "broker"}
+func (d Doctor) Run(ctx context.Context) (report Report) {
+	e := d.examine()
+	var ofBroker, ofRedis check.List
+	var reachedRedis bool
 	var servers sync.WaitGroup
-	servers.Go(func() { v.checkRedis(ctx, redis) })
-	connected := v.checkBroker(ctx, general)
+	servers.Go(func() { reachedRedis = e.checkRedis(ctx, &ofRedis) })
+	connected := e.checkBroker(ctx, &ofBroker)
 	servers.Wait()
-	if connected && v.reachedRedis {
-		general.run(ctx, "name", v.checkName)
+	if connected && reachedRedis {
+		ofBroker.Run(ctx, "name", e.checkName)
 	}
+	report.add("broker", "", ofBroker)
+	report.add("redis", "", ofRedis)
 
-	all := []*checks{general, redis}
-	var queues errgroup.Group
-	queues.SetLimit(queuesAtOnce)
-	for _, queue := range v.queues() {
-		own := &checks{subject: "queue", queue: queue}
-		if all = append(all, own); !connected {
-			own.add("all", notChecked("there is no connection to the broker", ""))
-			continue
-		}
-		queues.Go(func() error {
-			v.checkQueue(ctx, own)
+	queues := e.queues()
+	ofQueues := make([]check.List, len(queues))
+	var running errgroup.Group
+	running.SetLimit(queuesAtOnce)
+	for i, queue := range queues {
+		running.Go(func() error {
+			ofQueues[i] = e.checkQueue(ctx, d.namesOf(queue), connected)
 			return nil
 		})
 	}
-	_ = queues.Wait()
-
-	var report Report
-	count := map[schedule.Status]*int{schedule.OK: &report.OK, schedule.Failed: &report.Failed, schedule.NotChecked: &report.NotChecked}
-	for _, group := range all {
-		for _, check := range group.done {
-			report.Checks = append(report.Checks, check)
-			*count[check.Status]++
-		}
+	_ = running.Wait()
+	for i, queue := range queues {
+		report.add("queue", queue, ofQueues[i])
 	}
 	return report
 }
 
 // queues lists the configuration's entries, and the existing queues that its wildcards cover.
-func (v *visit) queues() []string {
-	queues := v.Rules.Queues.Patterns()
-	for name := range v.onBroker {
-		if _, pattern, covered := v.Rules.Queues.Match(name); covered && policy.IsWildcard(pattern) &&
-			name != Scratch && !v.Rules.Layout.Reserved(name) && policy.CheckQueueName(name) == nil {
+func (e *examination) queues() []string {
+	queues := e.Rules.Queues.Patterns()
+	for name := range e.Stats {
+		_, pattern, covered := e.Rules.Queues.Match(name)
+		usable := name != Scratch && !e.Rules.Layout.Reserved(name) && policy.CheckQueueName(name) == nil
+		if covered && policy.IsWildcard(pattern) && usable {
 			queues = append(queues, name)
 		}
 	}
@@ -97,29 +126,29 @@ func (v *visit) queues() []string {
 	return queues
 }
 
-func (v *visit) checkRedis(ctx context.Context, c *checks) {
-	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
+func (e *examination) checkRedis(ctx context.Context, checks *check.List) (reached bool) {
+	ctx, cancel := context.WithTimeout(ctx, check.Timeout)
 	defer cancel()
-	found, err := v.Schedule.Inspect(ctx)
+	found, err := e.Schedule.Inspect(ctx)
 	if err != nil {
-		c.add("connection", failed(err.Error(), "check redis.url, its credentials and their ACL; see docs/redis.md"))
+		const fix = "check redis.url, its credentials and their ACL; see docs/redis.md"
+		checks.Add("connection", check.Fail(err.Error(), fix))
 	} else {
-		c.add("connection", ok("logged in"))
-		v.reachedRedis = true
-		v.retried, _ = v.Schedule.Queues(ctx)
+		checks.Add("connection", check.Pass("logged in"))
+		e.retried, _ = e.Schedule.Queues(ctx)
 	}
-	for _, check := range found {
-		c.add(check.Name, Check{Status: check.Status, Detail: check.Detail, Fix: check.Fix})
-	}
+	*checks = append(*checks, found...)
+	return err == nil
 }
 
-func (v *visit) checkQueue(ctx context.Context, c *checks) {
-	// Trying a right can create a queue, so what management showed beforehand is judged first.
-	if v.server.Dialect == artemisDialect {
-		v.checkArtemisQueue(ctx, c)
-	} else {
-		v.checkClassicQueue(c)
+func (e *examination) checkQueue(ctx context.Context, names broker.QueueNames, connected bool) (checks check.List) {
+	if !connected {
+		checks.Add("all", check.Skip("there is no connection to the broker", ""))
+		return checks
 	}
-	c.run(ctx, "strays", func(ctx context.Context) Check { return v.checkStrays(ctx, c.queue) })
-	c.run(ctx, "rights", func(ctx context.Context) Check { return v.checkRights(ctx, c.queue) })
+	// Trying a right can create a queue, so what management showed beforehand is judged first.
+	e.Server.CheckQueue(ctx, e.SetUp, names, &checks)
+	checks.Run(ctx, "strays", func(ctx context.Context) check.Check { return e.checkStrays(ctx, names) })
+	checks.Run(ctx, "rights", func(ctx context.Context) check.Check { return e.checkRights(ctx, names) })
+	return checks
 }

@@ -7,57 +7,59 @@ import (
 	"strings"
 
 	"redeliver/broker"
-	"redeliver/redelivery/policy"
+	"redeliver/broker/check"
 )
 
 // need is a right that the sidecar needs on a queue.
 type need struct {
+	right broker.Right
 	queue string
-	right right
 }
 
 // checkRights asks for each right in a way that moves no message.
-func (v *visit) checkRights(ctx context.Context, queue string) Check {
-	layout := v.Rules.Layout
-	needs, untried := []need{{layout.IntakeOf(queue), read}}, ""
-	_, exists := v.onBroker[broker.BareName(queue)]
+func (e *examination) checkRights(ctx context.Context, names broker.QueueNames) check.Check {
+	needs, untried := []need{{broker.Read, names.Intake}}, ""
+	_, exists := e.Stats[broker.BareName(names.Work)]
 	switch {
-	case policy.IsWildcard(queue) && v.server.Dialect == artemisDialect && layout.SharedIntake == "":
-		return notChecked("the intake check must pass first", "")
-	case policy.IsWildcard(queue):
+	case names.Wildcard && !e.Server.Wildcards && e.SharedIntake == "":
+		return check.Skip("the intake check must pass first", "")
+	case names.Wildcard:
 		untried = "sending cannot be tried on a wildcard"
-	case v.onBroker != nil && !exists:
-		needs, untried = append(needs, need{layout.DeadLetterOf(queue), write}), "the broker has no queue "+queue+": is it spelled right?"
+	case e.Stats != nil && !exists:
+		needs = append(needs, need{broker.Write, names.DeadLetter})
+		untried = "the broker has no queue " + names.Work + ": is it spelled right?"
 	default:
-		needs = append(needs, need{queue, write}, need{layout.DeadLetterOf(queue), write})
-		if p, _, covered := v.Rules.Queues.Match(queue); covered && p.StuckAfter > 0 {
-			needs = append(needs, need{queue, read})
+		needs = append(needs, need{broker.Write, names.Work}, need{broker.Write, names.DeadLetter})
+		if p, _, covered := e.Rules.Queues.Match(names.Work); covered && p.StuckAfter > 0 {
+			needs = append(needs, need{broker.Read, names.Work})
 		}
 	}
 
-	var granted, faults, fixes []string
+	var granted []string
+	var faults check.Faults
 	for _, n := range needs {
-		err := v.try(ctx, n)
+		action := string(n.right) + " " + n.queue
+		err := e.try(ctx, n)
 		if refused, is := errors.AsType[*broker.RefusedError](err); is {
-			faults = append(faults, fmt.Sprintf("may not %s %s: %s", n.right.verb, n.queue, refused.Reason))
-			fixes = append(fixes, v.grant(n.queue, n.right))
+			faults.Add("may not "+action+": "+refused.Reason, e.Server.Grant(n.queue, n.right))
 		} else if err != nil {
 			untried = fmt.Sprintf("no answer for %s, which may be full: %v", n.queue, err)
 		} else {
-			granted = append(granted, "may "+n.right.verb+" "+n.queue)
+			granted = append(granted, "may "+action)
 		}
 	}
-	if len(faults) == 0 && untried != "" {
-		return notChecked(strings.Join(append(granted, untried), "; "), "")
+	if untried != "" {
+		return faults.Or(check.Skip(strings.Join(append(granted, untried), "; "), ""))
 	}
-	return verdict(faults, strings.Join(fixes, "\n"), strings.Join(granted, "; "))
+	return faults.Or(check.Pass(strings.Join(granted, "; ")))
 }
 
-func (v *visit) try(ctx context.Context, n need) error {
-	if n.right == write {
-		return v.Broker.WithConn(ctx, func(conn broker.Conn) error { return conn.ProbeWrite(ctx, n.queue) })
+func (e *examination) try(ctx context.Context, n need) error {
+	if n.right == broker.Write {
+		return e.Broker.WithConn(ctx, func(conn broker.Conn) error { return conn.ProbeWrite(ctx, n.queue) })
 	}
-	consumer, err := v.Broker.Consume(ctx, broker.Subscription{Queues: []string{n.queue}, Selector: broker.Selector{Nothing: true}})
+	wanted := broker.Subscription{Queues: []string{n.queue}, Selector: broker.Selector{Nothing: true}}
+	consumer, err := e.Broker.Consume(ctx, wanted)
 	if err == nil {
 		consumer.Close()
 	}

@@ -8,18 +8,14 @@ import (
 	"time"
 
 	"redeliver/broker"
-	"redeliver/broker/classic"
+	"redeliver/broker/check"
+	"redeliver/broker/probe"
 	"redeliver/dlq"
-	"redeliver/redelivery/policy"
 	"redeliver/redelivery/report"
 )
 
-const (
-	// searchLimit is how far into the broker's own dead-letter queue doctor looks.
-	searchLimit = 10_000
-	// recent is the age below which a stray is not put down to an earlier set-up.
-	recent = time.Hour
-)
+// recent is the age below which a stray is not put down to an earlier set-up.
+const recent = time.Hour
 
 // strays are the failures in the broker's own dead-letter queue. It is read once for all queues.
 type strays struct {
@@ -29,21 +25,14 @@ type strays struct {
 	err     error
 }
 
-func (v *visit) brokersOwnQueue() string {
-	if v.server.Dialect == artemisDialect {
-		return "DLQ"
+func (e *examination) readStrays(ctx context.Context) {
+	client, s := e.Broker, &e.strays
+	if e.Stats == nil {
+		client = client.WithoutAdmin()
 	}
-	return classicDLQ
-}
-
-func (v *visit) readStrays(ctx context.Context) {
-	reader := dlq.Reader{Broker: v.Broker.WithoutAdmin()}
-	if v.onBroker != nil {
-		reader.Broker = v.Broker
-	}
-	s := &v.strays
-	scan, err := reader.QuickScan(ctx, v.brokersOwnQueue(), dlq.Filter{}, func(delivery *broker.Delivery) error {
-		if len(s.letters) == searchLimit {
+	options := broker.BrowseOptions{Queue: e.Server.DefaultDeadLetterQueue(), Quick: true}
+	result, err := client.Browse(ctx, options, func(delivery *broker.Delivery) error {
+		if len(s.letters) == probe.SearchLimit {
 			return broker.ErrEnough
 		}
 		info := dlq.InfoOf(delivery)
@@ -51,78 +40,69 @@ func (v *visit) readStrays(ctx context.Context) {
 		s.letters = append(s.letters, info)
 		return nil
 	})
-	s.partial, s.err = scan.CutShort != "" || scan.Seen > searchLimit, err
+	s.partial, s.err = result.CutShort != "" || result.Seen > probe.SearchLimit, err
 }
 
-// countStrays returns how many are a queue's, and when the newest of them was sent.
-func (v *visit) countStrays(ctx context.Context, queue string) (count int, newest time.Time, err error) {
-	note := func(sent time.Time) {
-		if count++; sent.After(newest) {
-			newest = sent
-		}
+// straysOf returns the time of each stray that is a queue's.
+func (e *examination) straysOf(ctx context.Context, names broker.QueueNames) (times []time.Time, err error) {
+	if e.strays.err != nil || len(e.strays.letters) == 0 {
+		return nil, e.strays.err
 	}
-	if len(v.strays.letters) > 0 && v.hidesOrigins() {
-		err = v.Broker.BrowseOnce(ctx, broker.BrowseOptions{Queue: classicDLQ, Selector: broker.Selector{}.And(classic.FailedIn(queue)), Quick: true}, func(delivery *broker.Delivery) error {
-			note(delivery.Message.Timestamp)
+	if !e.Server.ShowsOrigin {
+		selector := broker.Selector{}.And(e.Server.FailedIn(names.Work))
+		options := broker.BrowseOptions{Queue: e.Server.DefaultDeadLetterQueue(), Selector: selector, Quick: true}
+		err = e.Broker.BrowseOnce(ctx, options, func(delivery *broker.Delivery) error {
+			times = append(times, delivery.Message.Timestamp)
 			return nil
 		})
-		return count, newest, err
+		return times, err
 	}
-	for _, letter := range v.strays.letters {
-		if _, pattern, _ := v.Rules.Queues.Match(letter.Queue); letter.Queue != "" && (letter.Queue == queue || pattern == queue) {
-			note(letter.Time)
+	for _, letter := range e.strays.letters {
+		_, pattern, _ := e.Rules.Queues.Match(letter.Queue)
+		if letter.Queue != "" && (letter.Queue == names.Work || pattern == names.Work) {
+			times = append(times, letter.Time)
 		}
 	}
-	return count, newest, nil
-}
-
-func (v *visit) hidesOrigins() bool {
-	return v.server.Dialect == classicDialect && v.Broker.Driver().Name == "AMQP"
+	return times, nil
 }
 
 // checkStrays notices failures that pass the intake by.
-func (v *visit) checkStrays(ctx context.Context, queue string) Check {
-	own, intake := v.brokersOwnQueue(), v.Rules.Layout.IntakeOf(queue)
+func (e *examination) checkStrays(ctx context.Context, names broker.QueueNames) check.Check {
+	own, intake := e.Server.DefaultDeadLetterQueue(), names.Intake
 	if own == intake {
-		return ok(own + " is the intake")
+		return check.Pass(own + " is the intake")
 	}
-	v.strays.once.Do(func() { v.readStrays(ctx) })
-	if v.strays.err != nil {
-		return notChecked(fmt.Sprintf("cannot look into %s: %v", own, v.strays.err), "")
+	e.strays.once.Do(func() { e.readStrays(ctx) })
+	seen := len(e.strays.letters)
+	if e.strays.err == nil && seen > 0 && !e.Server.ShowsOrigin && names.Wildcard {
+		return check.Skip("over "+e.Broker.Driver().Name+", "+own+" cannot be searched for a wildcard", "")
 	}
-	if len(v.strays.letters) > 0 && v.hidesOrigins() && policy.IsWildcard(queue) {
-		return notChecked("over AMQP, "+own+" cannot be searched for a wildcard", "")
-	}
-	count, newest, err := v.countStrays(ctx, queue)
+	times, err := e.straysOf(ctx, names)
 	switch {
 	case err != nil:
-		return notChecked(fmt.Sprintf("cannot look into %s: %v", own, err), "")
-	case count == 0 && v.strays.partial:
-		return notChecked(fmt.Sprintf("none in the first %d messages of %s; the rest were not seen", len(v.strays.letters), own), "")
-	case count == 0:
-		return ok("none of its failures is in " + own)
+		return check.Skip(fmt.Sprintf("cannot look into %s: %v", own, err), "")
+	case len(times) == 0 && e.strays.partial:
+		return check.Skip(fmt.Sprintf("none in the first %d messages of %s; the rest were not seen", seen, own), "")
+	case len(times) == 0:
+		return check.Pass("none of its failures is in " + own)
 	}
 
-	found := fmt.Sprintf("%d of its failures are in %s", count, own)
-	rescue := fmt.Sprintf("To retry them: redeliver requeue --from-queue %s %s", own, report.ShellWord(queue))
-	figures := v.onBroker[intake]
-	wasUsed := figures.Enqueued > 0 || slices.Contains(v.retried, queue)
-	if v.holdsAny(ctx, intake) || wasUsed && time.Since(newest) > recent {
-		check := ok(found + ", but " + intake + " gets failures too, so they are taken to be from an earlier set-up")
-		check.Fix = rescue
-		return check
+	found := fmt.Sprintf("%d of its failures are in %s", len(times), own)
+	rescue := fmt.Sprintf("To retry them: redeliver requeue --from-queue %s %s", own, report.ShellWord(names.Work))
+	wasUsed := e.Stats[intake].Enqueued > 0 || slices.Contains(e.retried, names.Work)
+	newest := slices.MaxFunc(times, time.Time.Compare)
+	if e.holdsAny(ctx, intake) || wasUsed && time.Since(newest) > recent {
+		const earlier = " gets failures too, so they are taken to be from an earlier set-up"
+		return check.Advise(found+", but "+intake+earlier, rescue)
 	}
-	fix := v.strategy(queue)
-	if v.server.Dialect == artemisDialect {
-		fix = addressSetting(queue, "dead-letter-address", intake, "max-delivery-attempts", "1")
-	}
-	return failed(found+", while "+intake+" is empty", fix+"\n"+rescue)
+	return check.Fail(found+", while "+intake+" is empty", e.Server.RouteFailures(e.SetUp, names)+"\n"+rescue)
 }
 
-func (v *visit) holdsAny(ctx context.Context, queue string) bool {
-	if v.onBroker != nil {
-		return v.onBroker[queue].Depth > 0
+func (e *examination) holdsAny(ctx context.Context, queue string) bool {
+	if e.Stats != nil {
+		return e.Stats[queue].Depth > 0
 	}
-	scan, _ := dlq.Reader{Broker: v.Broker.WithoutAdmin()}.QuickScan(ctx, queue, dlq.Filter{}, func(*broker.Delivery) error { return broker.ErrEnough })
-	return scan.Seen > 0
+	options := broker.BrowseOptions{Queue: queue, Quick: true}
+	result, _ := e.Broker.WithoutAdmin().Browse(ctx, options, func(*broker.Delivery) error { return broker.ErrEnough })
+	return result.Seen > 0
 }

@@ -140,8 +140,6 @@ func explainWait(err error, command, instead string) error {
 		return err
 	}
 	answer, _, _ := strings.Cut(err.Error(), echoedArguments)
-	return &UnsafeError{
-		Problem: fmt.Sprintf("no write can be confirmed, as %s answers %q", command, answer),
-		Fix:     "use a Redis that has " + command + ", or set " + instead,
-	}
+	return unsafeError(fmt.Sprintf("no write can be confirmed, as %s answers %q", command, answer),
+		"use a Redis that has "+command+", or set "+instead)
 }

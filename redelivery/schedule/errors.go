@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/redis/go-redis/v9"
+
+	safety "redeliver/broker/check"
 )
 
 var (
@@ -23,16 +25,8 @@ var (
 	ErrUnknownVersion = errors.New("record of an unknown version")
 )
 
-// UnsafeError is a Redis that was shown not to keep its data.
-type UnsafeError struct {
-	Problem string
-	Fix     string
-}
-
-func (e *UnsafeError) Error() string { return "redis is unsafe: " + e.Problem + "; " + e.Fix }
-
 func isUnsafe(err error) bool {
-	_, unsafe := errors.AsType[*UnsafeError](err)
+	_, unsafe := errors.AsType[*safety.UnsafeError](err)
 	return unsafe
 }
 

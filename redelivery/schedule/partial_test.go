@@ -231,7 +231,7 @@ func (s *saboteur) sabotage(cmds []redis.Cmder, run func() error) error {
 	args[0], args[1] = "eval", flags+fmt.Sprintf(failingCommand, s.command)+body
 	err := run()
 	if s.giveUp && err != nil && incompleteReport(err) == "" {
-		return &UnsafeError{Problem: err.Error()}
+		return unsafeError(err.Error(), "")
 	}
 	return err
 }

@@ -93,7 +93,7 @@ func (s *Schedule) checkRights(ctx context.Context) error {
 		}
 	}
 	if unknown != nil {
-		return &UnsafeError{Problem: "the server has no " + strings.Join(unknown, ", "), Fix: restoreCommand}
+		return unsafeError("the server has no "+strings.Join(unknown, ", "), restoreCommand)
 	}
 	if denied != nil {
 		return fmt.Errorf("%w: the account may not run %s; give it `~%s &%[3]s +%s`", ErrCredentials,

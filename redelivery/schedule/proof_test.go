@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"redeliver/test/rig"
+
+	safety "redeliver/broker/check"
 )
 
 // failures joins what doctor would show as failed.
@@ -92,7 +94,9 @@ func TestProofsAtOnceLeaveNothingAndTouchNothing(t *testing.T) {
 		proving.Go(func() {
 			checks, err := f.Inspect(t.Context())
 			if err != nil ||
-				!slices.ContainsFunc(checks, func(c Check) bool { return c.Name == "round trip" && c.Status == OK }) {
+				!slices.ContainsFunc(checks, func(c safety.Check) bool {
+					return c.Name == "round trip" && c.Status == safety.OK
+				}) {
 				t.Errorf("got %v, %v", checks, err)
 			}
 		})

@@ -8,33 +8,19 @@ import (
 	"strings"
 
 	"github.com/redis/go-redis/v9"
+
+	safety "redeliver/broker/check"
 )
-
-// Status is the outcome of a Check.
-type Status string
-
-const (
-	OK         Status = "ok"
-	Failed     Status = "failed"
-	NotChecked Status = "not checked"
-)
-
-// Check is one fact about the server. Fix may also come with a check that passed, as advice.
-type Check struct {
-	Name   string
-	Status Status
-	Detail string
-	Fix    string
-}
 
 const (
 	memoryCheck    = "memory"
+	roundTripCheck = "round trip"
 	restoreCommand = "remove its `rename-command` from redis.conf, or use a Redis that has it"
 )
 
 // Inspect lists what decides whether Redis keeps the schedule, and proves it with a record of its own, which it
 // deletes again. The error is ErrCredentials, or any other if Redis is away.
-func (s *Schedule) Inspect(ctx context.Context) (checks []Check, err error) {
+func (s *Schedule) Inspect(ctx context.Context) (checks safety.List, err error) {
 	err = s.onMaster(ctx, func(master *redis.Client) error {
 		found, err := s.readFacts(ctx, master)
 		if err == nil {
@@ -51,22 +37,21 @@ func (s *Schedule) Inspect(ctx context.Context) (checks []Check, err error) {
 	if err == nil {
 		err = s.roundTrip(ctx)
 	}
-	check := Check{Name: "round trip", Status: Failed}
-	var unsafe *UnsafeError
+	unsafe, isUnsafe := errors.AsType[*safety.UnsafeError](err)
 	switch {
 	case err == nil:
-		check.Status, check.Detail = OK, "stored a record, claimed it and finished it"
+		checks.Add(roundTripCheck, safety.Pass("stored a record, claimed it and finished it"))
 	case errors.Is(err, ErrFull):
-		check.Name, check.Detail = memoryCheck, "Redis is at maxmemory, so new failures wait on the broker"
-		check.Fix = "raise `maxmemory`, or let `run` release the retries that wait"
-	case errors.As(err, &unsafe):
-		check.Detail, check.Fix = unsafe.Problem, unsafe.Fix
+		checks.Add(memoryCheck, safety.Fail("Redis is at maxmemory, so new failures wait on the broker",
+			"raise `maxmemory`, or let `run` release the retries that wait"))
+	case isUnsafe:
+		checks.Add(roundTripCheck, safety.Fail(unsafe.Problem, unsafe.Fix))
 	case strings.Contains(err.Error(), "ERR unknown command"):
-		check.Detail, check.Fix = err.Error(), restoreCommand
+		checks.Add(roundTripCheck, safety.Fail(err.Error(), restoreCommand))
 	default:
 		return checks, err
 	}
-	return append(checks, check), nil
+	return checks, nil
 }
 
 // Verify returns an *UnsafeError if any check of Inspect fails, and otherwise Inspect's error.
@@ -77,11 +62,12 @@ func (s *Schedule) Verify(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	checks = slices.DeleteFunc(checks, func(check Check) bool { return check.Name == memoryCheck })
+	checks = slices.DeleteFunc(checks, func(c safety.Check) bool { return c.Name == memoryCheck })
 	// A group's replica may only be restarting, as after a failover.
-	others := slices.DeleteFunc(slices.Clone(checks), func(check Check) bool { return check.Name == "replica" })
-	if err = verdict(checks); err != nil && s.options.Mode != Single && verdict(others) == nil {
-		// No longer an UnsafeError, so it is waited out.
+	others := slices.DeleteFunc(slices.Clone(checks), func(c safety.Check) bool { return c.Name == "replica" })
+	err = verdict(checks)
+	if err != nil && s.options.Mode != Single && verdict(others) == nil {
+		// A plain error is waited out.
 		return errors.New(err.Error())
 	}
 	return err
@@ -90,111 +76,107 @@ func (s *Schedule) Verify(ctx context.Context) error {
 func (f facts) verdict() error { return verdict(f.checks()) }
 
 // verdict names all problems at once, so that one restart of Redis can fix them.
-func verdict(checks []Check) error {
-	var problems, fixes []string
+func verdict(checks safety.List) error {
+	var faults safety.Faults
 	for _, check := range checks {
-		if check.Status == Failed {
-			problems, fixes = append(problems, check.Detail), append(fixes, check.Fix)
+		if check.Status == safety.Failed {
+			faults.Add(check.Detail, check.Fix)
 		}
 	}
-	if problems == nil {
+	if faults.Problems == nil {
 		return nil
 	}
-	return &UnsafeError{Problem: strings.Join(problems, "; "), Fix: strings.Join(fixes, "; ")}
+	return unsafeError(strings.Join(faults.Problems, "; "), strings.Join(faults.Fixes, "; "))
 }
 
-func (f facts) checks() []Check {
-	var checks []Check
-	add := func(name string, check Check) {
-		check.Name = name
-		checks = append(checks, check)
-	}
+// unsafeError is a Redis that was shown not to keep its data.
+func unsafeError(problem, fix string) error {
+	return &safety.UnsafeError{Server: "redis", Problem: problem, Fix: fix}
+}
+
+func (f facts) checks() (checks safety.List) {
 	// Valkey has its own name for the field.
-	if mode := Mode(f.info["redis_mode"] + f.info["server_mode"]); mode == Sentinel || mode == Cluster && f.options.Mode == Single {
-		add("topology", failed("the address is that of a "+string(mode)+" node", "use a `redis+"+string(mode)+"://` URL"))
+	mode := f.info["redis_mode"] + f.info["server_mode"]
+	if Mode(mode) == Sentinel || Mode(mode) == Cluster && f.options.Mode == Single {
+		checks.Add("topology", safety.Fail("the address is that of a "+mode+" node", "use a `redis+"+mode+"://` URL"))
 		return checks
 	}
-	add("version", f.checkVersion())
-	add("eviction", f.checkEviction())
+	checks.Add("version", f.checkVersion())
+	checks.Add("eviction", f.checkEviction())
 	if f.options.Durability == Fsync {
-		add("append-only file", f.checkAppendOnly())
-		add("fsync", f.checkFsync())
+		checks.Add("append-only file", f.checkAppendOnly())
+		checks.Add("fsync", f.checkFsync())
 	}
 	if f.waits().replica {
-		add("replica", f.checkReplica())
+		checks.Add("replica", f.checkReplica())
 	}
 	if f.options.Durability == None {
-		add("durability", Check{
-			Status: NotChecked, Detail: "durability is none, so a crash of Redis may lose messages",
-			Fix: "set `redis.durability` to `fsync` or `replica`",
-		})
+		checks.Add("durability", safety.Skip("durability is none, so a crash of Redis may lose messages",
+			"set `redis.durability` to `fsync` or `replica`"))
 	}
 	return checks
 }
 
-func passed(detail string) Check { return Check{Status: OK, Detail: detail} }
-
-func failed(detail, fix string) Check { return Check{Status: Failed, Detail: detail, Fix: fix} }
-
-func (f facts) checkVersion() Check {
+func (f facts) checkVersion() safety.Check {
 	version := "Redis " + f.info["redis_version"]
 	if f.major < 7 {
-		return failed(version+" is too old", "use Redis 7.0 or later, or Valkey")
+		return safety.Fail(version+" is too old", "use Redis 7.0 or later, or Valkey")
 	}
-	return passed(version)
+	return safety.Pass(version)
 }
 
-func (f facts) checkEviction() Check {
+func (f facts) checkEviction() safety.Check {
 	const fix = "set `maxmemory-policy noeviction` in redis.conf"
 	switch policy := f.info["maxmemory_policy"]; {
 	case policy == "":
-		return Check{Status: NotChecked, Detail: "the server does not show its maxmemory-policy", Fix: fix}
+		return safety.Skip("the server does not show its maxmemory-policy", fix)
 	case strings.HasPrefix(policy, "allkeys"):
-		return failed("maxmemory-policy "+policy+" deletes waiting messages when memory runs short", fix)
+		return safety.Fail("maxmemory-policy "+policy+" deletes waiting messages when memory runs short", fix)
 	default: // volatile-* takes only keys with a TTL, and ours have none
-		return passed("maxmemory-policy " + policy + " evicts no waiting message")
+		return safety.Pass("maxmemory-policy " + policy + " evicts no waiting message")
 	}
 }
 
-func (f facts) checkAppendOnly() Check {
-	const fix = "set `appendonly yes` in redis.conf (or, for a managed Redis with a replica, `redis.durability: replica`)"
+func (f facts) checkAppendOnly() safety.Check {
+	const fix = "set `appendonly yes` in redis.conf " +
+		"(or, for a managed Redis with a replica, `redis.durability: replica`)"
 	switch {
 	case f.info["aof_enabled"] == "" && f.hasWaitAOF():
-		return passed("WAITAOF confirms that appendonly is on")
+		return safety.Pass("WAITAOF confirms that appendonly is on")
 	case f.info["aof_enabled"] == "":
-		return failed("the server does not show whether appendonly is on",
+		return safety.Fail("the server does not show whether appendonly is on",
 			"use Redis 7.2 or later, or set `redis.durability: replica`")
 	case f.info["aof_enabled"] != "1":
-		return failed("appendonly is off, so a crash loses waiting messages", fix)
+		return safety.Fail("appendonly is off, so a crash loses waiting messages", fix)
 	default:
-		return passed("appendonly is on")
+		return safety.Pass("appendonly is on")
 	}
 }
 
-func (f facts) checkFsync() Check {
+func (f facts) checkFsync() safety.Check {
 	const fix = "set `appendfsync always` in redis.conf"
 	switch policy := f.config["appendfsync"]; {
 	case policy == "" && f.hasWaitAOF():
-		return passed("WAITAOF confirms each write")
+		return safety.Pass("WAITAOF confirms each write")
 	case policy == "":
-		return failed("CONFIG is blocked and this Redis has no WAITAOF, so nothing shows that a write is on disk",
+		return safety.Fail("CONFIG is blocked and this Redis has no WAITAOF, so nothing shows that a write is on disk",
 			"allow CONFIG GET (`+config|get`), use Redis 7.2 or later, or set `redis.durability: replica`")
 	case policy == "no" || policy != "always" && !f.hasWaitAOF():
-		return failed("with appendfsync "+policy+" this Redis confirms writes that are not yet on disk", fix)
+		return safety.Fail("with appendfsync "+policy+" this Redis confirms writes that are not yet on disk", fix)
 	case f.config["no-appendfsync-on-rewrite"] == "yes":
-		return failed("no-appendfsync-on-rewrite suspends fsync during a rewrite",
+		return safety.Fail("no-appendfsync-on-rewrite suspends fsync during a rewrite",
 			"set `no-appendfsync-on-rewrite no` in redis.conf")
 	case policy != "always":
-		return Check{Status: OK, Detail: "appendfsync " + policy + " is safe with WAITAOF, but a write waits up to a second", Fix: fix}
+		return safety.Advise("appendfsync "+policy+" is safe with WAITAOF, but a write waits up to a second", fix)
 	default:
-		return passed("appendfsync always")
+		return safety.Pass("appendfsync always")
 	}
 }
 
-func (f facts) checkReplica() Check {
+func (f facts) checkReplica() safety.Check {
 	if online := f.replicas(); online > 0 {
-		return passed(fmt.Sprintf("%d online", online))
+		return safety.Pass(fmt.Sprintf("%d online", online))
 	}
-	return failed("the master has no replica online, so a failover would lose waiting messages",
+	return safety.Fail("the master has no replica online, so a failover would lose waiting messages",
 		"start a replica of this master (`replicaof HOST PORT`, or `CLUSTER REPLICATE` in a cluster)")
 }

@@ -7,11 +7,13 @@ import (
 	"testing"
 
 	"redeliver/test/rig"
+
+	safety "redeliver/broker/check"
 )
 
 func expectUnsafe(t *testing.T, err error, fix string) {
 	t.Helper()
-	var unsafe *UnsafeError
+	var unsafe *safety.UnsafeError
 	if !errors.As(err, &unsafe) || !strings.Contains(unsafe.Fix, fix) {
 		t.Fatalf("got %v, want an unsafe Redis with the fix %q", err, fix)
 	}

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"redeliver/redelivery/schedule"
+	"redeliver/broker/check"
 	"redeliver/test/rig"
 )
 
@@ -83,9 +83,9 @@ func TestDoctorAndRequeueKnowAnotherBrokersSchedule(t *testing.T) {
 	i.start(first.AMQPURL)
 	i.storeRetry(first)
 	own := setUp{url: first.AMQPURL, redis: i.redis, queues: "{" + i.queue + ": {}}"}
-	diagnose(t, own, 0).has("broker", "name", schedule.OK)
+	diagnose(t, own, 0).has("broker", "name", check.OK)
 	own.url = second.AMQPURL
-	diagnose(t, own, 1).has("broker", "name", schedule.Failed, "belongs to another broker", "redeliver bind")
+	diagnose(t, own, 1).has("broker", "name", check.Failed, "belongs to another broker", "redeliver bind")
 
 	second.Judge().Send(t, i.queue, rig.Text("backlog"))
 	expect(t, i.run(second.AMQPURL, "requeue", i.queue, "--yes"), 1, "were not made due", "belongs to another broker")

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"redeliver/broker/check"
 	"redeliver/redelivery/doctor"
-	"redeliver/redelivery/schedule"
 	"redeliver/test/rig"
 )
 
@@ -25,17 +25,17 @@ func diagnose(t *testing.T, s setUp, exit int) diagnosis {
 }
 
 // has finds the check of a queue, or of "broker" or "redis", and each text in its detail or fix.
-func (d diagnosis) has(subject, name string, status schedule.Status, texts ...string) {
+func (d diagnosis) has(subject, name string, status check.Status, texts ...string) {
 	d.Helper()
-	for _, check := range d.Checks {
-		if check.Name != name || check.Queue != subject && check.Subject != subject {
+	for _, c := range d.Checks {
+		if c.Name != name || c.Queue != subject && c.Subject != subject {
 			continue
 		}
-		if check.Status != status || status == schedule.Failed && check.Fix == "" {
+		if c.Status != status || status == check.Failed && c.Fix == "" {
 			d.Errorf("want %s, got %+v", status, check)
 		}
 		for _, text := range texts {
-			if !strings.Contains(check.Detail+check.Fix, text) {
+			if !strings.Contains(c.Detail+c.Fix, text) {
 				d.Errorf("%q is not in %+v", text, check)
 			}
 		}
@@ -53,21 +53,21 @@ func TestDoctorPassesTheSetUpOfDeployAndTouchesNothing(t *testing.T) {
 		}
 		s := setUp{url: b.URL(protocol), management: rig.AsAdmin(b.JolokiaURL), redis: rig.StartRedis(t), queues: "{" + queue + ": {}}"}
 		d := diagnose(t, s, 0)
-		d.has("broker", "round trip", schedule.OK)
-		d.has("redis", "eviction", schedule.OK)
+		d.has("broker", "round trip", check.OK)
+		d.has("redis", "eviction", check.OK)
 		for _, name := range []string{"dead-lettering", "rights", "strays"} {
-			d.has(queue, name, schedule.OK)
+			d.has(queue, name, check.OK)
 		}
 		if b.Kind != rig.Artemis {
-			d.has(queue, "intake cache", schedule.OK)
+			d.has(queue, "intake cache", check.OK)
 		}
 		s.management = ""
 		if d = diagnose(t, s, 0); b.Kind == rig.Artemis {
-			d.has("broker", "delivery limit", schedule.OK)
-			d.has(queue, "address settings", schedule.NotChecked)
+			d.has("broker", "delivery limit", check.OK)
+			d.has(queue, "address settings", check.NotChecked)
 		} else {
-			d.has("broker", "dead-lettering", schedule.OK)
-			d.has("broker", "non-persistent failures", schedule.OK)
+			d.has("broker", "dead-lettering", check.OK)
+			d.has("broker", "non-persistent failures", check.OK)
 		}
 		for _, name := range theirs {
 			if count, m := b.Count(t, name), b.Judge().Receive(t, name, 1)[0]; count != 1 || m.Redelivered {
@@ -85,11 +85,11 @@ func TestDoctorFindsFaultsInTheConfiguration(t *testing.T) {
 		redis: rig.StartRedis(t, rig.RedisSettings("appendonly no", "maxmemory-policy allkeys-lru")),
 	}
 	d := diagnose(t, s, 1)
-	d.has("broker", "protocol", schedule.Failed, "transport.transformer=jms")
-	d.has("broker", "intake", schedule.Failed, "shared_intake cannot work")
-	d.has("broker", "management", schedule.Failed, "username and password")
-	d.has("redis", "eviction", schedule.Failed, "noeviction")
-	d.has("redis", "append-only file", schedule.Failed, "appendonly yes")
+	d.has("broker", "protocol", check.Failed, "transport.transformer=jms")
+	d.has("broker", "intake", check.Failed, "shared_intake cannot work")
+	d.has("broker", "management", check.Failed, "username and password")
+	d.has("redis", "eviction", check.Failed, "noeviction")
+	d.has("redis", "append-only file", check.Failed, "appendonly yes")
 
 	s.url = "amqp://" + rig.Loopback(rig.FreePort(t))
 	expect(t, s.run(t, "doctor"), 1, "FAILED       connection", "queue orders\n  not checked")
@@ -100,7 +100,7 @@ func TestDoctorFindsACacheOnTheIntake(t *testing.T) {
 	b, queue := rig.SharedBroker(t, rig.Classic6), rig.NewQueue()
 	b.Judge().Send(t, "CACHED."+queue, rig.Text("a failure"))
 	s := setUp{url: b.AMQPURL, management: rig.AsAdmin(b.JolokiaURL), redis: rig.StartRedis(t), queues: "{" + queue + ": {}}", more: `intake: "CACHED.{queue}"`}
-	diagnose(t, s, 1).has(queue, "intake cache", schedule.Failed, `<policyEntry queue="CACHED.>" useCache="false"`)
+	diagnose(t, s, 1).has(queue, "intake cache", check.Failed, `<policyEntry queue="CACHED.>" useCache="false"`)
 }
 
 func TestDoctorFindsARedeliveryPlugin(t *testing.T) {
@@ -109,7 +109,7 @@ func TestDoctorFindsARedeliveryPlugin(t *testing.T) {
 	b := rig.StartBroker(t, rig.Classic6, rig.WithRedeliveryPlugin(`initialRedeliveryDelay="60000" redeliveryDelay="60000" maximumRedeliveries="3"`))
 	for _, protocol := range rig.Protocols(b.Kind) {
 		d := diagnose(t, setUp{url: b.URL(protocol), redis: rig.StartRedis(t), queues: "{orders: {}}"}, 1)
-		d.has("broker", "dead-lettering", schedule.Failed, "Remove <redeliveryPlugin>")
+		d.has("broker", "dead-lettering", check.Failed, "Remove <redeliveryPlugin>")
 	}
 }
 
@@ -136,24 +136,24 @@ func checkRights(t *testing.T, b *rig.Broker) {
 		b.AwaitCount(t, "DEAD.orders", i+1)
 		sidecar.Stop()
 		d := diagnose(t, s, 0)
-		d.has("orders", "rights", schedule.OK)
-		d.has("broker", "round trip", schedule.NotChecked, doctor.Scratch)
+		d.has("orders", "rights", check.OK)
+		d.has("broker", "round trip", check.NotChecked, doctor.Scratch)
 
 		s.user = nobody
 		d = diagnose(t, s, 1)
-		d.has("orders", "rights", schedule.Failed, "may not read RETRY.orders", "may not send to orders", "may not send to DEAD.orders")
+		d.has("orders", "rights", check.Failed, "may not read RETRY.orders", "may not send to orders", "may not send to DEAD.orders")
 		if b.Kind == rig.Artemis {
-			d.has("broker", "send guard", schedule.Failed, `<security-setting match="activemq.management">`)
+			d.has("broker", "send guard", check.Failed, `<security-setting match="activemq.management">`)
 		}
 		s.user.Password = "wrong"
-		diagnose(t, s, 1).has("broker", "connection", schedule.Failed, "refused the login")
+		diagnose(t, s, 1).has("broker", "connection", check.Failed, "refused the login")
 	}
 	s := setUp{url: b.AMQPURL, user: operator, redis: rig.StartRedis(t), queues: "{orders: {}}"}
 	expect(t, s.run(t, "dlq", "list", "orders"), 0, "2 messages", "exhausted")
 	// Both brokers are set up wrongly for the scratch queue, which this account can find out.
 	d := diagnose(t, s, 1)
-	if d.has("broker", "round trip", schedule.OK); b.Kind == rig.Artemis {
-		d.has("broker", "delivery limit", schedule.Failed, "after 10 deliveries")
+	if d.has("broker", "round trip", check.OK); b.Kind == rig.Artemis {
+		d.has("broker", "delivery limit", check.Failed, "after 10 deliveries")
 	}
 	expect(t, s.run(t, "requeue", "orders", "--from", "dead", "--limit", "1", "--yes"), 0)
 	b.AwaitCount(t, "RETRY.orders", 1)
@@ -174,10 +174,10 @@ func TestOnClassicSetUpForOneQueueOnly(t *testing.T) {
 	b.AwaitCount(t, "ActiveMQ.DLQ", before+3)
 	for _, protocol := range rig.Protocols(b.Kind) {
 		d := diagnose(t, setUp{url: b.URL(protocol), user: admin, redis: rig.StartRedis(t), queues: "{orders: {}, billing: {}}"}, 1)
-		d.has("broker", "dead-lettering", schedule.Failed, "went to ActiveMQ.DLQ", `queuePrefix="RETRY."`)
-		d.has("broker", "non-persistent failures", schedule.Failed, `processNonPersistent="true"`)
-		d.has("billing", "strays", schedule.Failed, "3 of its failures are in ActiveMQ.DLQ", `<policyEntry queue="billing">`)
-		d.has("orders", "strays", schedule.OK)
+		d.has("broker", "dead-lettering", check.Failed, "went to ActiveMQ.DLQ", `queuePrefix="RETRY."`)
+		d.has("broker", "non-persistent failures", check.Failed, `processNonPersistent="true"`)
+		d.has("billing", "strays", check.Failed, "3 of its failures are in ActiveMQ.DLQ", `<policyEntry queue="billing">`)
+		d.has("orders", "strays", check.OK)
 	}
 	if count := b.Count(t, "ActiveMQ.DLQ"); count != before+3 {
 		t.Errorf("doctor left ActiveMQ.DLQ with %d messages, not %d", count, before+3)
@@ -209,7 +209,7 @@ func TestOnArtemisSetUpWrongly(t *testing.T) {
 	b := rig.StartBroker(t, rig.Artemis, rig.WithUsers(sidecarUser, operator, nobody), rig.WithJolokia(),
 		rig.ReplaceXML("</address-settings>", settings+"</address-settings>"),
 		rig.ReplaceXML("</addresses>", `<address name="fanout"><multicast><queue name="fanout"/></multicast></address>
-			<address name="picky"><anycast><queue name="picky"><filter string="size = 1"/></queue></anycast></address></addresses>`))
+			<address name="picky"><anycast><queue name="picky"><filter string="AMQSize = 1"/></queue></anycast></address></addresses>`))
 	checkRights(t, b)
 
 	b.Judge().Consume(t, rig.ConsumerOptions{Queue: "stock", FailFirst: rig.Always})
@@ -222,22 +222,22 @@ func TestOnArtemisSetUpWrongly(t *testing.T) {
 	b.Judge().Send(t, "RETRY.picky", rig.Text("makes the queue"))
 	d := diagnose(t, s, 1)
 	for _, name := range []string{"dead-lettering", "delivery limit", "dropped sends", "unconvertible messages"} {
-		d.has("orders", name, schedule.OK)
+		d.has("orders", name, check.OK)
 	}
-	d.has("broker", "send guard", schedule.OK)
-	d.has("picky", "unconvertible messages", schedule.Failed, "UNCONVERTIBLE")
-	d.has("limited", "delivery limit", schedule.Failed, "after 10 deliveries", "<max-delivery-attempts>-1<")
-	d.has("expiring", "delivery limit", schedule.Failed, "made to expire")
-	d.has("dropping", "dropped sends", schedule.Failed, "<address-full-policy>PAGE<")
-	d.has("diskless", "dropped sends", schedule.Failed, "<disk-full-policy>BLOCK<")
-	d.has("fanout", "dropped sends", schedule.Failed, "multicast")
-	d.has("picky", "dropped sends", schedule.Failed, "size = 1")
-	d.has("undeclared", "dead-lettering", schedule.Failed, "RETRY.undeclared has no queue")
-	d.has("stock", "dead-lettering", schedule.Failed, "go to DLQ", "<dead-letter-address>RETRY.stock<")
-	d.has("stock", "strays", schedule.Failed, "1 of its failures")
+	d.has("broker", "send guard", check.OK)
+	d.has("picky", "unconvertible messages", check.Failed, "UNCONVERTIBLE")
+	d.has("limited", "delivery limit", check.Failed, "after 10 deliveries", "<max-delivery-attempts>-1<")
+	d.has("expiring", "delivery limit", check.Failed, "made to expire")
+	d.has("dropping", "dropped sends", check.Failed, "<address-full-policy>PAGE<")
+	d.has("diskless", "dropped sends", check.Failed, "<disk-full-policy>BLOCK<")
+	d.has("fanout", "dropped sends", check.Failed, "multicast")
+	d.has("picky", "dropped sends", check.Failed, "AMQSize = 1")
+	d.has("undeclared", "dead-lettering", check.Failed, "RETRY.undeclared has no queue")
+	d.has("stock", "dead-lettering", check.Failed, "go to DLQ", "<dead-letter-address>RETRY.stock<")
+	d.has("stock", "strays", check.Failed, "1 of its failures")
 
 	s = setUp{url: b.STOMPURL, user: admin, redis: s.redis, queues: `{"mail.>": {}}`}
 	d = diagnose(t, s, 1)
-	d.has("broker", "intake", schedule.Failed, "shared_intake: DLQ")
-	d.has("broker", "delivery limit", schedule.Failed, "after 10 deliveries")
+	d.has("broker", "intake", check.Failed, "shared_intake: DLQ")
+	d.has("broker", "delivery limit", check.Failed, "after 10 deliveries")
 }

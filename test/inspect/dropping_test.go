@@ -7,7 +7,7 @@ import (
 	goamqp "github.com/Azure/go-amqp"
 
 	"redeliver/broker/artemis"
-	"redeliver/redelivery/schedule"
+	"redeliver/broker/check"
 	"redeliver/test/rig"
 )
 
@@ -36,6 +36,6 @@ func TestDoctorFindsDisabledAndPurgingQueues(t *testing.T) {
 	}
 	queues := fmt.Sprintf("{%s: {}, %s: {}}", disabled, purging)
 	d := diagnose(t, setUp{url: b.AMQPURL, management: rig.AsAdmin(b.JolokiaURL), redis: rig.StartRedis(t), queues: queues}, 1)
-	d.has(disabled, "dropped sends", schedule.Failed, "is disabled")
-	d.has(purging, "dropped sends", schedule.Failed, "purge-on-no-consumers")
+	d.has(disabled, "dropped sends", check.Failed, "is disabled")
+	d.has(purging, "dropped sends", check.Failed, "purge-on-no-consumers")
 }
