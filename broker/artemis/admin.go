@@ -107,10 +107,10 @@ func (a admin) Move(ctx context.Context, seenBy broker.Capabilities, from, to st
 			return jolokia.Exec[bool](ctx, a.jolokia, bean, "moveMessage(long,java.lang.String)", id, to)
 		}
 		const operation = "moveMessages(int,java.lang.String,java.lang.String,boolean,int)"
-		const flushEvery, rejectDuplicates, atMost = "1", "false", "1"
+		const flushEvery, rejectDuplicates, most = "1", "false", "1"
 		userIDs := broker.QuoteList(broker.JMSID(id), broker.JMSID(broker.PlainID(id)))
 		filter := fmt.Sprintf("AMQUserID IN %s OR %s = %s", userIDs, NativeID, broker.Quote(id))
-		moved, err := jolokia.Exec[int](ctx, a.jolokia, bean, operation, flushEvery, filter, to, rejectDuplicates, atMost)
+		moved, err := jolokia.Exec[int](ctx, a.jolokia, bean, operation, flushEvery, filter, to, rejectDuplicates, most)
 		return moved > 0, err
 	})
 }

@@ -45,7 +45,8 @@ func (q queueState) lastValueKeyOf(message *broker.Message) string {
 	return ""
 }
 
-// queue asks for a list, since a question to the queue itself fails alike whether it is missing or the broker is unwell.
+// queue asks for a list, since a question to the queue itself fails alike whether it is missing or the broker is
+// unwell.
 func (m *Management) queue(ctx context.Context, name string) (queueState, error) {
 	name = broker.BareName(name)
 	search := `{"field":"name","operation":"EQUALS","value":` + jsonText(name) + `}`
@@ -84,7 +85,8 @@ func (m *Management) countBy(ctx context.Context, queue queueState, property str
 		total += count
 	}
 	if total >= settings.ManagementBrowsePageSize {
-		reason := "it is a last-value queue, too long to be searched for newer values; raise management-browse-page-size"
+		reason := "it is a last-value queue, too long to be searched for newer values; " +
+			"raise management-browse-page-size"
 		return nil, &broker.RefusedError{Queue: queue.Name, Reason: reason}
 	}
 	return counts, err
@@ -102,7 +104,8 @@ func (Dialect) QueueStats(ctx context.Context, client *broker.Client, name strin
 	}, err
 }
 
-// SetAsideQueue returns a queue's dead-letter address if that holds messages, and Artemis has moved some of the queue's there.
+// SetAsideQueue returns a queue's dead-letter address if that holds messages, and Artemis has moved some of the
+// queue's there.
 func (d Dialect) SetAsideQueue(ctx context.Context, client *broker.Client, queue string) (where string, err error) {
 	err = Manage(ctx, client, func(m *Management) error {
 		settings, err := m.settings(ctx, queue)
@@ -172,7 +175,8 @@ func (Dialect) CheckDeadLetterQueue(ctx context.Context, client *broker.Client, 
 		}
 		bound, err := m.text(ctx, "broker", "listBindingsForAddress", jsonText(settings.DeadLetterAddress))
 		if err == nil && bound == "" && !settings.AutoCreateDeadLetterResources {
-			return &broker.ExposedError{Queue: queue, Why: fmt.Errorf("its dead-letter address %s has no queue", settings.DeadLetterAddress)}
+			why := fmt.Errorf("its dead-letter address %s has no queue", settings.DeadLetterAddress)
+			return &broker.ExposedError{Queue: queue, Why: why}
 		}
 		return err
 	})

@@ -13,7 +13,8 @@ import (
 // Send keeps messages from the places where Artemis would confirm and then drop them. It passes to send those that
 // target will keep, with the routing type to use, and refuses the others.
 func (m *Management) Send(
-	ctx context.Context, target string, messages []*broker.Message, send func(routing string, kept []*broker.Message) []error,
+	ctx context.Context, target string, messages []*broker.Message,
+	send func(routing string, kept []*broker.Message) []error,
 ) []error {
 	results := make([]error, len(messages))
 	queue, err := m.checkQueue(ctx, target)
@@ -111,7 +112,8 @@ func (m *Management) checkMessages(
 func (m *Management) checkUnchanged(ctx context.Context, before queueState) error {
 	after, err := m.queue(ctx, before.Name)
 	if err != nil {
-		return fmt.Errorf("cannot tell whether %s kept what it was sent: %v", before.Name, err) //nolint:errorlint // no refusal
+		//nolint:errorlint // The cause must not pass for a refusal.
+		return fmt.Errorf("cannot tell whether %s kept what it was sent: %v", before.Name, err)
 	}
 	m.last, m.lastSeen = after, time.Now()
 	if after.whyItDrops() != "" || after.exists() && after.Filter != before.Filter {

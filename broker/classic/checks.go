@@ -71,8 +71,8 @@ func (p *failedProbes) judgeVolatile() check.Check {
 }
 
 func (p *failedProbes) follow(ctx context.Context) error {
-	err := p.Client.WithConn(ctx, func(conn broker.Conn) error { return conn.ProbeFailure(ctx, p.Scratch.Work, p.mark) })
-	if err != nil {
+	fail := func(conn broker.Conn) error { return conn.ProbeFailure(ctx, p.Scratch.Work, p.mark) }
+	if err := p.Client.WithConn(ctx, fail); err != nil {
 		return err
 	}
 	// A running sidecar that reads the intake sends a probe on to one of the next two.

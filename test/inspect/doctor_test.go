@@ -32,11 +32,11 @@ func (d diagnosis) has(subject, name string, status check.Status, texts ...strin
 			continue
 		}
 		if c.Status != status || status == check.Failed && c.Fix == "" {
-			d.Errorf("want %s, got %+v", status, check)
+			d.Errorf("want %s, got %+v", status, c)
 		}
 		for _, text := range texts {
 			if !strings.Contains(c.Detail+c.Fix, text) {
-				d.Errorf("%q is not in %+v", text, check)
+				d.Errorf("%q is not in %+v", text, c)
 			}
 		}
 		return
