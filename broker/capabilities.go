@@ -9,6 +9,8 @@ type Capabilities struct {
 
 	// ShowsOrigin means that every failure says which queue it failed in.
 	ShowsOrigin bool
+	// BrowseShowsOrigin means that a browse shows the true one too, with no further pass.
+	BrowseShowsOrigin bool
 	// ShowsArrival means that Subscription.Epoch works.
 	ShowsArrival bool
 	// ShowsNumbers means that a Message.ID may be the broker's own number for the message.

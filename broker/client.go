@@ -37,6 +37,7 @@ type Client struct {
 // pool is what a Client shares with its WithoutAdmin.
 type pool struct {
 	options Options
+	driver  atomic.Pointer[Driver]
 	// preferred is the index of the last endpoint that worked, and server what answered there.
 	preferred atomic.Int32
 	server    atomic.Pointer[Server]
@@ -54,11 +55,13 @@ func NewClient(options Options) *Client {
 	if options.Dial == nil {
 		options.Dial = dialTCP
 	}
-	return &Client{pool: &pool{options: options}, findAdmin: options.FindAdmin}
+	c := &Client{pool: &pool{options: options}, findAdmin: options.FindAdmin}
+	c.driver.Store(&options.Driver)
+	return c
 }
 
 // Driver returns the protocol's driver.
-func (c *Client) Driver() Driver { return c.options.Driver }
+func (c *Client) Driver() Driver { return *c.driver.Load() }
 
 // Address names the broker for people, with no credentials.
 func (c *Client) Address() string {
@@ -123,15 +126,25 @@ func (c *Client) Server(ctx context.Context) (Server, error) {
 // Close ends the idle connections, and each busy one when its send returns.
 func (c *Client) Close() {
 	c.mu.Lock()
-	idle := c.idle
-	c.idle, c.closed = nil, true
+	c.closed = true
 	c.mu.Unlock()
 	var closing sync.WaitGroup
 	closing.Go(c.sizeLimit.close)
-	for _, sender := range idle {
+	c.closeIdle(&closing)
+	closing.Wait()
+}
+
+// CloseIdle ends the connections that no send is using, and does not wait. One may keep a buffer as large as the
+// largest message sent over it.
+func (c *Client) CloseIdle() { c.closeIdle(new(sync.WaitGroup)) }
+
+func (c *Client) closeIdle(closing *sync.WaitGroup) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, sender := range c.idle {
 		closing.Go(sender.Close)
 	}
-	closing.Wait()
+	c.idle = nil
 }
 
 func (c *Client) borrow(ctx context.Context) (Sender, error) {

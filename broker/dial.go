@@ -31,10 +31,17 @@ func connect[Role any](ctx context.Context, c *Client, start func(Conn) (Role, e
 	endpoints, first := c.options.Endpoints, int(c.preferred.Load())
 	for i := range endpoints {
 		index := (first + i) % len(endpoints)
-		err = c.connectTo(ctx, endpoints[index], func(conn Conn) (err error) {
+		startRole := func(conn Conn) (err error) {
 			role, err = start(conn)
 			return err
-		})
+		}
+		err = c.connectTo(ctx, endpoints[index], c.driver.Load(), startRole)
+		if fallback, is := errors.AsType[*FallbackError](err); is {
+			err = c.connectTo(ctx, endpoints[index], &fallback.Driver, startRole)
+			if err != nil && c.driver.Load() != &fallback.Driver {
+				err = fmt.Errorf("%w; and over %s: %w", fallback.Why, fallback.Driver.Name, err)
+			}
+		}
 		if err == nil {
 			c.preferred.Store(int32(index))
 			return role, nil
@@ -46,7 +53,7 @@ func connect[Role any](ctx context.Context, c *Client, start func(Conn) (Role, e
 	return role, errors.Join(failures...)
 }
 
-func (c *Client) connectTo(ctx context.Context, endpoint Endpoint, start func(Conn) error) error {
+func (c *Client) connectTo(ctx context.Context, endpoint Endpoint, driver *Driver, start func(Conn) error) error {
 	host, _, err := net.SplitHostPort(endpoint.Address)
 	if err != nil {
 		return err
@@ -61,11 +68,12 @@ func (c *Client) connectTo(ctx context.Context, endpoint Endpoint, start func(Co
 	if endpoint.TLS {
 		link.Conn = tls.Client(link.Conn, tlsFor(c.options.TLS, host))
 	}
-	conn, err := c.Driver().Open(ctx, link)
+	conn, err := driver.Open(ctx, link)
 	if err != nil {
 		_ = socket.Close()
 		return err
 	}
+	c.driver.Store(driver)
 	c.server.Store(new(conn.Server()))
 	if err = start(conn); err != nil {
 		conn.Close()

@@ -22,6 +22,14 @@ type Driver struct {
 	Open func(context.Context, Link) (Conn, error)
 }
 
+// FallbackError is from a Driver's Open. The Client tries the other driver, and keeps to it if it works.
+type FallbackError struct {
+	Why    error
+	Driver Driver
+}
+
+func (e *FallbackError) Error() string { return e.Why.Error() }
+
 // Scheme is one way to start a broker's URL.
 type Scheme struct {
 	Name string

@@ -6,15 +6,20 @@ import (
 	"fmt"
 )
 
-// encodingVersion is the first byte of a stored message. docs/architecture.md gives the layout.
-const encodingVersion = 1
+// The first byte of a stored message is its version. docs/architecture.md gives the layout. A message is written in
+// the oldest that can hold it.
+const plainVersion, openWireVersion = 1, 2
 
 var errTruncated = errors.New("stored message is cut short")
 
 // Encode returns the message in its stored form. ID and Timestamp are left out: no send keeps them.
 func (m *Message) Encode() []byte {
 	out := make([]byte, 0, m.Size())
-	out = append(out, encodingVersion, m.Priority, byte(m.Body.Kind))
+	if m.HasOpenWire() {
+		out = append(out, openWireVersion, m.Priority, byte(m.Body.Kind), byte(m.Body.Encoding))
+	} else {
+		out = append(out, plainVersion, m.Priority, byte(m.Body.Kind))
+	}
 	out = binary.AppendVarint(out, Millis(m.Expires))
 	for _, field := range m.fields() {
 		out = appendValue(out, *field)
@@ -31,11 +36,15 @@ func (m *Message) Encode() []byte {
 // Decode reads what Encode wrote. The body shares stored's memory.
 func Decode(stored []byte) (*Message, error) {
 	in := decoder{rest: stored}
-	if version := in.byte(); in.err == nil && version != encodingVersion {
+	version := in.byte()
+	if in.err == nil && version != plainVersion && version != openWireVersion {
 		return nil, fmt.Errorf("stored message has format %d, which needs a newer redeliver", version)
 	}
 	m := &Message{Priority: in.byte()}
 	m.Body.Kind = BodyKind(in.byte())
+	if version == openWireVersion {
+		m.Body.Encoding = Encoding(in.byte())
+	}
 	m.Expires = TimeOf(number(&in, binary.Varint))
 	for _, field := range m.fields() {
 		*field = in.value()

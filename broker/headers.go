@@ -28,7 +28,8 @@ const (
 )
 
 var ownHeaders = []string{
-	OriginalQueue, OriginalMessageID, RetryAttempt, RetryFirstFailure, DeadLetterReason, DeadLetterCause, DeadLetterRetries, DeadLetterTime,
+	OriginalQueue, OriginalMessageID, RetryAttempt, RetryFirstFailure,
+	DeadLetterReason, DeadLetterCause, DeadLetterRetries, DeadLetterTime,
 }
 
 const idPrefix = "ID:redeliver-"

@@ -17,6 +17,9 @@ const (
 // DefaultPriority is the priority of a message that states none.
 const DefaultPriority = 4
 
+// UserID names the one of Message.Extras that is JMSXUserID.
+const UserID = ":user-id"
+
 // Message is a JMS message, apart from the protocol that carried it.
 type Message struct {
 	// ID and Timestamp are those of the delivery; every send gets new ones.
@@ -65,7 +68,7 @@ func SameID(a, b string) bool {
 // BodyKind is a JMS message type. The numbers are stored.
 type BodyKind uint8
 
-// Text and Bytes bodies hold their plain content; the others hold AMQP body sections.
+// A BlobBody says where its content lies. Only OpenWire carries one.
 const (
 	TextBody BodyKind = iota + 1
 	BytesBody
@@ -74,22 +77,35 @@ const (
 	ObjectBody
 	NoBody
 	OtherBody
+	BlobBody
 )
 
 func (k BodyKind) String() string {
-	return nameOf(k, "unknown", "text", "bytes", "map", "stream", "object", "none", "amqp")
+	return nameOf(k, "unknown", "text", "bytes", "map", "stream", "object", "none", "amqp", "blob")
 }
 
 // Body is a message's content.
 type Body struct {
-	Kind BodyKind
-	Data []byte
+	Kind     BodyKind
+	Data     []byte
+	Encoding Encoding
 }
+
+// Encoding says how a body's Data is written. The numbers are stored.
+type Encoding uint8
+
+const (
+	// PlainEncoding is the content itself for text and bytes, and AMQP body sections for the other kinds.
+	PlainEncoding Encoding = iota
+	// These are the content of an OpenWire message as it came. An empty one is null.
+	OpenWireEncoding
+	OpenWireCompressed
+)
 
 // ValueKind is a JMS property type. The numbers are stored.
 type ValueKind uint8
 
-// An Opaque value has no JMS type; its Text holds its AMQP encoding.
+// An Opaque value has no JMS type; its Text holds its AMQP encoding. An OpenWireValue is the same for OpenWire.
 const (
 	Absent ValueKind = iota
 	String
@@ -102,10 +118,12 @@ const (
 	Double
 	Null
 	Opaque
+	OpenWireValue
 )
 
 func (k ValueKind) String() string {
-	return nameOf(k, "absent", "string", "boolean", "byte", "short", "int", "long", "float", "double", "null", "amqp")
+	return nameOf(k, "absent", "string", "boolean", "byte", "short", "int", "long", "float", "double", "null", "amqp",
+		"openwire")
 }
 
 func nameOf[Kind ~uint8](kind Kind, names ...string) string {
@@ -133,9 +151,12 @@ func TimeValue(t time.Time) Value { return Value{Long, strconv.FormatInt(t.UnixM
 // Present reports whether the message has this header.
 func (v Value) Present() bool { return v.Kind != Absent }
 
+// Encoded reports whether Text is a protocol's bytes.
+func (v Value) Encoded() bool { return v.Kind == Opaque || v.Kind == OpenWireValue }
+
 // Plain returns the value as readable text, or "" when it has none.
 func (v Value) Plain() string {
-	if v.Kind == Opaque {
+	if v.Encoded() {
 		return ""
 	}
 	return v.Text
@@ -211,6 +232,12 @@ func (m *Message) Clone() *Message {
 	clone.Properties = slices.Clone(m.Properties)
 	clone.Extras = slices.Clone(m.Extras)
 	return &clone
+}
+
+// HasOpenWire reports whether a part of the message is in OpenWire's encoding.
+func (m *Message) HasOpenWire() bool {
+	return m.Body.Encoding != PlainEncoding ||
+		slices.ContainsFunc(m.Properties, func(p Property) bool { return p.Value.Kind == OpenWireValue })
 }
 
 // TooLarge reports whether the message is past a limit. Our own headers do not count, so that a

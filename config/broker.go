@@ -8,7 +8,7 @@ import (
 	"redeliver/broker/jolokia"
 )
 
-const exampleBrokerURL = "amqp://localhost:5672"
+const exampleBrokerURL = "tcp://localhost:61616"
 
 // Broker says how to reach ActiveMQ.
 type Broker struct {

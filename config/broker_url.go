@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"net"
 	"net/url"
 	"regexp"
 	"strings"
@@ -19,14 +18,15 @@ func ParseBrokerURL(urls ...string) (Broker, error) {
 	var b Broker
 	var credentials login
 	for _, list := range urls {
-		members, options := splitFailover(list)
+		members, outerOptions := splitFailover(list)
 		for _, member := range members {
 			u, err := parseServerURL(member, exampleBrokerURL)
 			if err != nil {
 				return Broker{}, err
 			}
-			u.query += "&" + options
-			if err := cmp.Or(b.addEndpoints(u), credentials.adopt(u.login), adoptOptions(&credentials, u.query)); err != nil {
+			options, optionsErr := readOptions(u.query + "&" + outerOptions)
+			err = cmp.Or(b.addEndpoints(u, options.tls), optionsErr, credentials.adopt(u.login), credentials.adopt(options.login))
+			if err != nil {
 				return Broker{}, err
 			}
 		}
@@ -48,12 +48,16 @@ func splitFailover(list string) (members []string, options string) {
 	return strings.Split(nextURL.ReplaceAllString(parts[1]+parts[3], "\x00$1"), "\x00"), parts[2]
 }
 
-func (b *Broker) addEndpoints(u serverURL) error {
-	driver, scheme, known := drivers.ForScheme(strings.Replace(u.scheme, "+nio", "", 1))
+// nioForms differ only in how the broker serves the socket.
+var nioForms = strings.NewReplacer("+nio", "", "nio+", "")
+
+func (b *Broker) addEndpoints(u serverURL, tlsOption bool) error {
+	driver, scheme, known := drivers.ForScheme(nioForms.Replace(u.scheme))
 	if !known {
-		return unsupportedScheme(u)
+		return fmt.Errorf("unknown scheme %s://: use one of %s", u.scheme, strings.Join(drivers.SchemeNames(), ", "))
 	}
 	addresses, err := u.addresses(scheme.Port)
+	scheme.TLS = scheme.TLS || tlsOption
 	switch {
 	case err != nil:
 		return err
@@ -72,46 +76,37 @@ func (b *Broker) addEndpoints(u serverURL) error {
 	return nil
 }
 
-func unsupportedScheme(u serverURL) error {
-	switch u.scheme {
-	case "tcp", "nio", "ssl", "nio+ssl", "auto", "auto+ssl", "auto+nio", "auto+nio+ssl":
-	default:
-		return fmt.Errorf("unknown scheme %s://: use amqp, amqps, amqp+ssl, stomp or stomp+ssl", u.scheme)
-	}
-	addresses, err := u.addresses("61616")
-	if err != nil {
-		return err
-	}
-	host, _, _ := net.SplitHostPort(addresses[0])
-	amqp, stomp := "amqp", "stomp"
-	if strings.HasSuffix(u.scheme, "ssl") || strings.Contains(u.query, "sslEnabled=true") {
-		amqp, stomp = "amqps", "stomp+ssl"
-	}
-	usual := func(scheme string) string {
-		_, known, _ := drivers.ForScheme(scheme)
-		return scheme + "://" + net.JoinHostPort(host, known.Port)
-	}
-	return fmt.Errorf("%s:// is for Java clients (OpenWire or Core): use the broker's AMQP connector, usually %s, or its STOMP one, %s",
-		u.scheme, usual(amqp), usual(stomp))
+// javaOptions are those of a Java client's URL that do more than tune it.
+type javaOptions struct {
+	login login
+	tls   bool
 }
 
-// adoptOptions takes the login from a Java client's URL options, and refuses those about certificates,
-// which it would be unsafe to ignore.
-func adoptOptions(credentials *login, query string) error {
-	options, _ := url.ParseQuery(query) // What cannot be read is one more option to ignore.
-	var found login
+var (
+	certificateOption = regexp.MustCompile(`keystore|truststore|trustall|verifyhost`)
+	alwaysSo          = regexp.MustCompile(`verifyhost(name)?=true$|trustall=false$`)
+	// Artemis also takes a semicolon between options.
+	nextOption = regexp.MustCompile(`;([\w.]+=)`)
+)
+
+// readOptions refuses those about certificates, which it would be unsafe to ignore.
+func readOptions(query string) (found javaOptions, err error) {
+	// What cannot be read is one more option to ignore.
+	query = strings.ReplaceAll(nextOption.ReplaceAllString(query, "&$1"), ";", "%3B")
+	options, _ := url.ParseQuery(query)
 	for name := range options {
-		switch lower := strings.ToLower(name); {
-		case lower == "jms.username":
-			found.username = options.Get(name)
-		case lower == "jms.password":
-			found.password = options.Get(name)
-		case certificateOption.MatchString(lower):
-			return errors.New("the URL's TLS options are for Java clients: remove them, use amqps:// or stomp+ssl://, " +
+		value, lower := options.Get(name), strings.ToLower(name)
+		switch {
+		case lower == "jms.username", lower == "user":
+			found.login.username = value
+		case lower == "jms.password", lower == "password":
+			found.login.password = value
+		case lower == "sslenabled":
+			found.tls = strings.EqualFold(value, "true")
+		case certificateOption.MatchString(lower) && !alwaysSo.MatchString(lower+"="+strings.ToLower(value)):
+			err = errors.New("the URL's options about certificates are for Java clients: remove them, " +
 				"and name PEM files under broker.tls. Certificates are always verified")
 		}
 	}
-	return credentials.adopt(found)
+	return found, err
 }
-
-var certificateOption = regexp.MustCompile(`keystore|truststore|trustall|verifyhost|sslenabled`)

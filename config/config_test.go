@@ -117,7 +117,7 @@ func TestEveryFaultInOneRun(t *testing.T) {
 		"1s}\n  a: {}\n  b: {jitter: 7}\n")
 	equal(t, strings.Split(got, "\n"), []string{
 		"r.yaml:1: name is required, as in `name: shop`",
-		"r.yaml:1: broker: url is required, as in `url: amqp://localhost:5672`",
+		"r.yaml:1: broker: url is required, as in `url: tcp://localhost:61616`",
 		`r.yaml:2: broker: unknown key "ulr": did you mean "url"?`,
 		`r.yaml:3: redis.durability: unknown value "fsinc": did you mean "fsync"?`,
 		`r.yaml:5: queues.a: unknown key "max_dealy": did you mean "max_delay"?`,

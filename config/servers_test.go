@@ -14,15 +14,23 @@ import (
 
 func TestBrokerURLs(t *testing.T) {
 	for text, want := range map[string]string{
-		"amqp://a":                   ": amqp://a:5672",
-		"amqp+ssl://a/":              ": amqps://a:5671",
-		"stomp+nio+ssl://[::1]:7":    ": stomp+ssl://[::1]:7",
-		"stomp://a, stomp://b:1":     ": stomp://a:61613 stomp://b:1",
-		"amqp://a,b":                 ": amqp://a:5672 amqp://b:5672",
-		"amqp://u:p%2F,@x@a":         "u:p/,@x amqp://a:5672",
-		"failover:amqp://a,amqp://b": ": amqp://a:5672 amqp://b:5672",
-		"failover:(amqp://u:p@a:1?amqp.idleTimeout=9,amqps://b)?randomize=false": "u:p amqp://a:1 amqps://b:5671",
-		"failover://(amqp://a)?jms.username=u&jms.password=p":                    "u:p amqp://a:5672",
+		"tcp://mq":                               ": tcp://mq:61616",
+		"nio://a:1,nio+ssl://b,auto+nio+ssl://c": ": tcp://a:1 ssl://b:61617 ssl://c:61617",
+		"failover:(ssl://a:61617,ssl://b:61617)?timeout=3&jms.prefetchPolicy.all=1":             ": ssl://a:61617 ssl://b:61617",
+		"failover:(tcp://a:1?wireFormat.maxInactivityDuration=0)?jms.userName=u&jms.password=p": "u:p tcp://a:1",
+		"ssl://a:1?socket.verifyHostName=true":                                                  ": ssl://a:1",
+		"(tcp://a:61616,tcp://b:61616)?ha=true&sslEnabled=true&user=u&password=p":               "u:p ssl://a:61616 ssl://b:61616",
+		"tcp://a:1?sslEnabled=true;verifyHost=true":                                             ": ssl://a:1",
+		"tcp://a:1?sslEnabled=false":                                                            ": tcp://a:1",
+		"amqp://a":                                                                              ": amqp://a:5672",
+		"amqp+ssl://a/":                                                                         ": amqps://a:5671",
+		"stomp+nio+ssl://[::1]:7":                                                               ": stomp+ssl://[::1]:7",
+		"stomp://a, stomp://b:1":                                                                ": stomp://a:61613 stomp://b:1",
+		"amqp://a,b":                                                                            ": amqp://a:5672 amqp://b:5672",
+		"amqp://u:p%2F,@x@a":                                                                    "u:p/,@x amqp://a:5672",
+		"failover:amqp://a,amqp://b":                                                            ": amqp://a:5672 amqp://b:5672",
+		"failover:(amqp://u:p@a:1?amqp.idleTimeout=9,amqps://b)?randomize=false":                "u:p amqp://a:1 amqps://b:5671",
+		"failover://(amqp://a)?jms.username=u&jms.password=p":                                   "u:p amqp://a:5672",
 	} {
 		b, err := ParseBrokerURL(text)
 		if err != nil {
@@ -31,18 +39,17 @@ func TestBrokerURLs(t *testing.T) {
 		equal(t, b.Username+":"+b.Password+" "+strings.Join(b.URLs(), " "), want)
 	}
 	for text, want := range map[string]string{
-		"tcp://mq:61616": "amqp://mq:5672, or its STOMP one, stomp://mq:61613",
-		"failover:(ssl://a:61617,ssl://b:61617)?timeout=3": "amqps://a:5671",
-		"(tcp://a:61616,tcp://b:61616)?sslEnabled=true":    "amqps://a:5671",
-		"mq:5672":                           "not a URL",
-		"":                                  "not a URL",
-		"mqtt://a":                          "unknown scheme",
-		"amqp://":                           "needs a host",
-		"amqp://a:70000":                    "port",
-		"amqp://a/vhost":                    "no path",
-		"amqp://a,stomp://b":                "one protocol",
-		"amqp://u:p@a,amqp://v:p@b":         "different credentials",
-		"amqps://a?transport.trustAll=true": "always verified",
+		"ssl://a?socket.verifyHostName=false": "always verified",
+		"tcp://a,amqp://b":                    "one protocol",
+		"mq:5672":                             "not a URL",
+		"":                                    "not a URL",
+		"mqtt://a":                            "unknown scheme",
+		"amqp://":                             "needs a host",
+		"amqp://a:70000":                      "port",
+		"amqp://a/vhost":                      "no path",
+		"amqp://a,stomp://b":                  "one protocol",
+		"amqp://u:p@a,amqp://v:p@b":           "different credentials",
+		"amqps://a?transport.trustAll=true":   "always verified",
 	} {
 		if _, err := ParseBrokerURL(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v, want %q", text, err, want)

@@ -49,7 +49,8 @@ func (r Reader) Sample(ctx context.Context, queue string, filter Filter, limit i
 	sample := Sample{Messages: []Record{}}
 	var err error
 	sample.Scan, err = r.Scan(ctx, queue, filter, func(delivery *broker.Delivery) error {
-		if sample.More = len(sample.Messages) == limit; sample.More {
+		sample.More = len(sample.Messages) == limit
+		if sample.More {
 			return broker.ErrEnough
 		}
 		sample.Messages = append(sample.Messages, RecordOf(delivery, r.Broker.Driver().Name))

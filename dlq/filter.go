@@ -30,7 +30,8 @@ type Header struct {
 
 // Empty reports whether the filter picks every message.
 func (f Filter) Empty() bool {
-	return f.Queue+f.Cause == "" && f.Since.IsZero() && f.Until.IsZero() && len(f.Reasons)+len(f.IDs)+len(f.Headers) == 0
+	return f.Queue+f.Cause == "" && f.Since.IsZero() && f.Until.IsZero() &&
+		len(f.Reasons)+len(f.IDs)+len(f.Headers) == 0
 }
 
 // Match judges a dead letter, or any other message, by InfoOf.
@@ -58,5 +59,5 @@ func (h Header) match(m *broker.Message) bool {
 	case "JMSXGroupID":
 		value = m.GroupID
 	}
-	return value.Present() && (h.AnyValue || value.Kind != broker.Opaque && value.Text == h.Value)
+	return value.Present() && (h.AnyValue || !value.Encoded() && value.Text == h.Value)
 }

@@ -47,8 +47,9 @@ func InfoOf(delivery *broker.Delivery) DeadLetterInfo {
 	if reason := headers.Get(broker.DeadLetterReason).Plain(); reason != "" {
 		retries, _ := strconv.Atoi(headers.Get(broker.DeadLetterRetries).Plain())
 		return DeadLetterInfo{
-			Queue: headers.Get(broker.OriginalQueue).Plain(), Reason: reason, Cause: headers.Get(broker.DeadLetterCause).Plain(),
-			Retries: max(retries, 0), Time: cmp.Or(headers.Get(broker.DeadLetterTime).Time(), delivery.Message.Timestamp),
+			Queue: headers.Get(broker.OriginalQueue).Plain(), Reason: reason, Retries: max(retries, 0),
+			Cause: headers.Get(broker.DeadLetterCause).Plain(),
+			Time:  cmp.Or(headers.Get(broker.DeadLetterTime).Time(), delivery.Message.Timestamp),
 		}
 	}
 	// Camel forwards OriginalQueue to other queues, so the broker's word comes first.

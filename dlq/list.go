@@ -87,7 +87,8 @@ func (g grouper) add(info DeadLetterInfo) {
 func (g grouper) sorted() []Group {
 	groups := slices.AppendSeq([]Group{}, maps.Values(g))
 	slices.SortFunc(groups, func(a, b Group) int {
-		return cmp.Or(b.Count-a.Count, cmp.Compare(a.Queue, b.Queue), cmp.Compare(a.Reason, b.Reason), cmp.Compare(a.Cause, b.Cause))
+		return cmp.Or(b.Count-a.Count,
+			cmp.Compare(a.Queue, b.Queue), cmp.Compare(a.Reason, b.Reason), cmp.Compare(a.Cause, b.Cause))
 	})
 	return groups
 }

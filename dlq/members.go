@@ -34,7 +34,8 @@ func (r Reader) FilterFor(ctx context.Context, queue string, group Group) (filte
 	members := 0
 	scan, err := r.QuickScan(ctx, queue, filter, func(delivery *broker.Delivery) error {
 		if group.Has(InfoOf(delivery)) {
-			if members++; members <= maxPinned {
+			members++
+			if members <= maxPinned {
 				ids = append(ids, delivery.Message.ID)
 			}
 		}
@@ -48,7 +49,8 @@ func (r Reader) FilterFor(ctx context.Context, queue string, group Group) (filte
 	case members == scan.Matched && scan.CutShort == "":
 		return filter, "", nil
 	case members > maxPinned:
-		note = fmt.Sprintf("This takes the first %d of the group's %d messages. Repeat it for the rest.", maxPinned, members)
+		note = fmt.Sprintf("This takes the first %d of the group's %d messages. Repeat it for the rest.",
+			maxPinned, members)
 	case scan.CutShort != "":
 		note = "This takes only those that can be seen: " + scan.CutShort + "."
 	}

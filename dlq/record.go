@@ -6,6 +6,7 @@ import (
 	"unicode/utf8"
 
 	"redeliver/broker"
+	"redeliver/broker/amqp"
 )
 
 // RecordVersion is the version of the export format, which docs/operations.md describes.
@@ -37,6 +38,8 @@ type Record struct {
 	Properties    map[string]Typed `json:"properties"`
 	Extras        map[string]Typed `json:"amqp,omitempty"`
 	Body          Typed            `json:"body"`
+	// OpenWire is the body as it came, if that was in OpenWire's encoding and Body is its translation.
+	OpenWire Typed `json:"openwire,omitzero"`
 }
 
 // Typed is a header's value or a body: as Text where JSON keeps that exactly, and as Bytes where not.
@@ -60,16 +63,26 @@ func typedValue(value broker.Value) Typed {
 	case broker.Null:
 		return Typed{Type: value.Kind.String()}
 	}
-	return typed(value.Kind.String(), value.Text, value.Kind != broker.Opaque)
+	return typed(value.Kind.String(), value.Text, !value.Encoded())
 }
+
+var encodingNames = [...]string{broker.OpenWireEncoding: "plain", broker.OpenWireCompressed: "compressed"}
 
 // RecordOf describes a delivery that came over protocol.
 func RecordOf(delivery *broker.Delivery, protocol string) Record {
 	m, info := delivery.Message, InfoOf(delivery)
+	var exact Typed
+	if m.Body.Encoding != broker.PlainEncoding {
+		exact = typed(encodingNames[m.Body.Encoding], string(m.Body.Data), false)
+	}
+	if readable, err := amqp.FromOpenWire(m); err == nil {
+		m = readable
+	}
 	record := Record{
-		Version: RecordVersion, Queue: delivery.Queue, Protocol: protocol,
-		OriginalQueue: info.Queue, Reason: info.Reason, Cause: info.Cause, Retries: info.Retries, Time: writable(info.Time),
-		ID: m.ID, Timestamp: writable(m.Timestamp), Expires: writable(m.Expires), Priority: m.Priority,
+		Version: RecordVersion, OpenWire: exact, Queue: delivery.Queue, Protocol: protocol,
+		OriginalQueue: info.Queue, Reason: info.Reason, Cause: info.Cause, Retries: info.Retries,
+		Time: writable(info.Time),
+		ID:   m.ID, Timestamp: writable(m.Timestamp), Expires: writable(m.Expires), Priority: m.Priority,
 		CorrelationID: typedValue(m.CorrelationID), ReplyTo: typedValue(m.ReplyTo), Type: typedValue(m.Type),
 		GroupID: typedValue(m.GroupID), GroupSequence: typedValue(m.GroupSequence),
 		Body: typed(m.Body.Kind.String(), string(m.Body.Data), m.Body.Kind == broker.TextBody),

@@ -13,6 +13,7 @@ import (
 	goamqp "github.com/Azure/go-amqp"
 
 	"redeliver/broker"
+	"redeliver/broker/artemis"
 	"redeliver/broker/classic"
 )
 
@@ -30,6 +31,20 @@ func NewDriver() broker.Driver {
 		},
 		Open: open,
 	}
+}
+
+// NewArtemisDriver is NewDriver for a URL that names another protocol, which only Artemis may be reached by so.
+func NewArtemisDriver() broker.Driver {
+	driver := NewDriver()
+	driver.Open = func(ctx context.Context, link broker.Link) (broker.Conn, error) {
+		c, err := open(ctx, link)
+		if err == nil && c.Server().Dialect != (artemis.Dialect{}) {
+			c.Close()
+			return nil, errors.New("the broker is not Artemis; to use AMQP, write an amqp:// URL")
+		}
+		return c, err
+	}
+	return driver
 }
 
 // variant is what one broker does differently over AMQP.
@@ -97,7 +112,8 @@ func open(ctx context.Context, link broker.Link) (broker.Conn, error) {
 
 // loginError recognises a refused login, for which go-amqp has no error type.
 func loginError(err error) error {
-	for _, sign := range []string{"auth failed", "no supported auth mechanism", string(goamqp.ErrCondUnauthorizedAccess)} {
+	signs := []string{"auth failed", "no supported auth mechanism", string(goamqp.ErrCondUnauthorizedAccess)}
+	for _, sign := range signs {
 		if strings.Contains(err.Error(), sign) {
 			return broker.ErrLogin
 		}
@@ -124,7 +140,8 @@ func (c *conn) Close() {
 }
 
 func (c *conn) temporaryQueue(ctx context.Context) (*goamqp.Receiver, error) {
-	return c.session.NewReceiver(ctx, "", &goamqp.ReceiverOptions{DynamicAddress: true, SourceCapabilities: []string{"temporary-queue"}})
+	options := &goamqp.ReceiverOptions{DynamicAddress: true, SourceCapabilities: []string{"temporary-queue"}}
+	return c.session.NewReceiver(ctx, "", options)
 }
 
 // ProbeSize tells a hang-up over a message's size from one over its content.

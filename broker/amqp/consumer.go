@@ -142,7 +142,7 @@ func (c *consumer) Next(ctx context.Context, limit int) ([]*broker.Delivery, err
 	return deliveries, err
 }
 
-// triggerPageIn attaches with no credit, and leaves. The answers may be behind deliveries, so Next does not wait for them.
+// triggerPageIn attaches with no credit, and leaves. Next does not wait: the answers may be behind deliveries.
 func (c *consumer) triggerPageIn(queue string) {
 	go func() {
 		ctx := context.Background()

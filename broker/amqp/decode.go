@@ -55,7 +55,7 @@ const (
 // extraFields are the fields with no JMS name, by their name in Message.Extras. Any other extra is an
 // annotation, the footer, or extraNative.
 var extraFields = [propertyCount]string{
-	propertyUserID: ":user-id", propertyContentType: ":content-type",
+	propertyUserID: broker.UserID, propertyContentType: ":content-type",
 	propertyContentEncoding: ":content-encoding", propertyReplyToGroupID: ":reply-to-group-id",
 }
 

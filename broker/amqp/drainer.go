@@ -74,7 +74,7 @@ func (d *drainer) rewriteFlow(frame []byte) []byte {
 		return frame
 	}
 	answered := d.answered.Load()
-	fields = append(fields[:flowDeliveryCount], fixed(codeUint, uint64(answered), 4), fixed(codeUint, uint64(d.limit.Load()-answered), 4),
-		null, boolean(d.draining.Load()))
+	count, credit := fixed(codeUint, uint64(answered), 4), fixed(codeUint, uint64(d.limit.Load()-answered), 4)
+	fields = append(fields[:flowDeliveryCount], count, credit, null, boolean(d.draining.Load()))
 	return reframe(frame, performativeFlow, fields, 0)
 }

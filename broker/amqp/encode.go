@@ -16,7 +16,11 @@ import (
 // payloadOf writes a message's sections for a durable send to queue. One with no expiry may be given a zero now,
 // and then has no timestamp.
 func payloadOf(v variant, queue string, m *broker.Message, now time.Time) ([]byte, error) {
-	if err := checkSupported(v, m); err != nil {
+	m, err := FromOpenWire(m)
+	if err == nil {
+		err = checkSupported(v, m)
+	}
+	if err != nil {
 		return nil, err
 	}
 	if !m.Extras.Get(extraNative).Present() {

@@ -55,5 +55,6 @@ func hideEncoding(m *broker.Message) {
 
 func isEmptyData(sections encoded) bool {
 	descriptor, content, err := sections.described()
-	return err == nil && descriptor == sectionData && content.is(codeBinary8, codeBinary32) && len(content.content()) == 0
+	return err == nil && descriptor == sectionData &&
+		content.is(codeBinary8, codeBinary32) && len(content.content()) == 0
 }

@@ -1,12 +1,11 @@
 package amqp
 
 import (
-	"bytes"
 	"errors"
-	"unicode/utf16"
 	"unicode/utf8"
 
 	"redeliver/broker"
+	"redeliver/broker/openwire/marshal"
 )
 
 var errBrokenText = errors.New("a string in it is not valid Unicode")
@@ -42,7 +41,7 @@ func mendStrings(m *broker.Message) error {
 func mend(value encoded, depth int) (encoded, error) {
 	const maxDepth = 32
 	if value.is(codeString8, codeString32) && !utf8.Valid(value.content()) {
-		text := fromJava(value.content())
+		text := marshal.FromJava(value.content())
 		if !utf8.Valid(text) {
 			return nil, errBrokenText
 		}
@@ -60,21 +59,4 @@ func mend(value encoded, depth int) (encoded, error) {
 	}
 	const wide = codeList32 - codeList8
 	return appendItems(nil, value.code()|wide, items), err
-}
-
-// fromJava undoes modified UTF-8, which spells NUL in two bytes, and each half of a surrogate pair in three.
-func fromJava(java []byte) []byte {
-	half := func(b []byte) rune { return 0xd000 | rune(b[1]&0x3f)<<6 | rune(b[2]&0x3f) }
-	text := make([]byte, 0, len(java))
-	for len(java) > 0 {
-		switch {
-		case bytes.HasPrefix(java, []byte{0xc0, 0x80}):
-			text, java = append(text, 0), java[2:]
-		case len(java) >= 6 && java[0] == 0xed && java[3] == 0xed && utf16.DecodeRune(half(java), half(java[3:])) != utf8.RuneError:
-			text, java = utf8.AppendRune(text, utf16.DecodeRune(half(java), half(java[3:]))), java[6:]
-		default:
-			text, java = append(text, java[0]), java[1:]
-		}
-	}
-	return text
 }

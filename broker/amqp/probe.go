@@ -25,13 +25,15 @@ func (c *conn) sendAndReject(ctx context.Context, queue, mark string) error {
 	if err != nil {
 		return err
 	}
-	receiver, err := c.session.NewReceiver(ctx, queue, &goamqp.ReceiverOptions{Filters: filters(broker.ProbeSelector(mark))})
+	options := &goamqp.ReceiverOptions{Filters: filters(broker.ProbeSelector(mark))}
+	receiver, err := c.session.NewReceiver(ctx, queue, options)
 	if err != nil {
 		return err
 	}
 	for _, ending := range []string{broker.Volatile, ""} {
 		probe := appendCompound(nil, sectionHeader, codeList32, boolean(ending == ""))
-		probe = appendCompound(probe, sectionApplicationProperties, codeMap32, variable(codeString32, broker.ProbeMark), variable(codeString32, mark+ending))
+		probe = appendCompound(probe, sectionApplicationProperties, codeMap32,
+			variable(codeString32, broker.ProbeMark), variable(codeString32, mark+ending))
 		probe = append(appendDescriptor(probe, sectionValue), variable(codeString32, "probe")...)
 		if err := sender.Send(ctx, wrapPayload(probe), nil); err != nil {
 			return err

@@ -53,9 +53,10 @@ func (s *sender) transfer(ctx context.Context, link *goamqp.Sender, queue string
 		payload, err := payloadOf(s.variant, queue, message, sent)
 		if err != nil {
 			results[i] = &broker.UnsupportedError{Why: err}
-		} else if receipts[i], err = link.SendWithReceipt(context.WithoutCancel(ctx), wrapPayload(payload), nil); err != nil {
-			results[i] = refusal(queue, err)
+			continue
 		}
+		receipts[i], err = link.SendWithReceipt(context.WithoutCancel(ctx), wrapPayload(payload), nil)
+		results[i] = refusal(queue, err)
 	}
 	uncork()
 

@@ -14,7 +14,9 @@ import (
 // plain sends on one thread, and these on their connection's, so that several connections share each sync.
 //
 // The commit waits for every answer, so hanging up before it withdraws them all.
-func (s *classicSender) transact(ctx context.Context, link *goamqp.Sender, queue string, messages []*broker.Message, inOrder bool) []error {
+func (s *classicSender) transact(
+	ctx context.Context, link *goamqp.Sender, queue string, messages []*broker.Message, inOrder bool,
+) []error {
 	failAll := func(err error) []error {
 		s.abort()
 		<-s.client.Done()
@@ -54,7 +56,8 @@ func (s *classicSender) control(ctx context.Context, request byte, fields ...enc
 	if err != nil {
 		return err
 	}
-	if err = accepted(ctx, &receipt); err == nil && request == typeDeclare && s.wire.translator.Load().open.Load() == nil {
+	err = accepted(ctx, &receipt)
+	if err == nil && request == typeDeclare && s.wire.translator.Load().open.Load() == nil {
 		return errors.New("the broker began a transaction and did not name it")
 	}
 	return err

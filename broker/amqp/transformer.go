@@ -10,10 +10,11 @@ import (
 )
 
 var errNativeTransformer = &check.UnsafeError{
-	Problem: "the broker's AMQP connector does not use the jms transformer, so JMS consumers would get every retry as a BytesMessage of AMQP bytes",
+	Problem: "the broker's AMQP connector does not use the jms transformer, " +
+		"so JMS consumers would get every retry as a BytesMessage of AMQP bytes",
 	Fix: `In activemq.xml, add transport.transformer=jms to the connector, or add a second one for redeliver:
   <transportConnector name="amqp" uri="amqp://0.0.0.0:5672?transport.transformer=jms"/>
-Where that cannot be changed, use a stomp:// URL.`,
+Where that cannot be changed, use a tcp:// URL.`,
 }
 
 // probe sends a message with no address to a temporary queue. The jms transformer

@@ -73,7 +73,8 @@ func (t *translator) arriving(frame []byte) []byte {
 // retarget gives the coordinator link's attach an empty target of another type. It leaves other frames alone.
 func retarget(frame []byte, descriptor byte) []byte {
 	fields, _ := fieldsOf(frame, performativeAttach)
-	if string(field(fields, attachName).content()) != coordinatorLink || field(fields, attachTarget).code() == codeNull {
+	name := string(field(fields, attachName).content())
+	if name != coordinatorLink || field(fields, attachTarget).code() == codeNull {
 		return frame
 	}
 	fields[attachTarget] = appendCompound(nil, descriptor, codeList32)

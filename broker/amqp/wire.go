@@ -28,7 +28,7 @@ const (
 
 // wire sits between go-amqp and the socket, and keeps go-amqp from decoding or encoding messages:
 // it cannot read a char or a decimal, and changes the types of others. Each arriving transfer's
-// payload is dressed as a data section, and each departing message is a data section that is unwrapPayload.
+// payload is wrapped in a data section, and each departing message is a data section that is unwrapped.
 type wire struct {
 	net.Conn
 
@@ -117,7 +117,8 @@ func (w *wire) readFrame() error {
 		// Enough has come to show that the message is too large.
 		payloadBytes = 0
 	}
-	if w.arrived[link] += payloadBytes; field(fields, transferMore).unsigned() == 0 {
+	w.arrived[link] += payloadBytes
+	if field(fields, transferMore).unsigned() == 0 {
 		delete(w.arrived, link)
 	}
 	if drainer != nil {
@@ -204,7 +205,8 @@ func fieldsOf(frame []byte, wanted uint64) (fields []encoded, payloadStart int) 
 
 // reframe returns a frame's head with other fields, for a payload of the given size.
 func reframe(frame []byte, performative byte, fields []encoded, payloadBytes int) []byte {
-	head := appendCompound(append(make([]byte, 0, 64), frame[:frameHeaderBytes]...), performative, codeList32, fields...)
+	head := append(make([]byte, 0, 64), frame[:frameHeaderBytes]...)
+	head = appendCompound(head, performative, codeList32, fields...)
 	binary.BigEndian.PutUint32(head, uint32(len(head)+payloadBytes))
 	head[4] = frameHeaderBytes / 4
 	return head

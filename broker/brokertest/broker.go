@@ -72,7 +72,8 @@ func (b *Broker) Client() *broker.Client {
 
 // Text returns a text message.
 func Text(text string) *broker.Message {
-	return &broker.Message{Priority: broker.DefaultPriority, Body: broker.Body{Kind: broker.TextBody, Data: []byte(text)}}
+	body := broker.Body{Kind: broker.TextBody, Data: []byte(text)}
+	return &broker.Message{Priority: broker.DefaultPriority, Body: body}
 }
 
 // Put adds a text message for each of texts.

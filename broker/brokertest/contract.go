@@ -138,12 +138,13 @@ func (e env) roundTrip() {
 		m := got[i].Message
 		changed := func(p broker.Property) bool { return m.Properties.Get(p.Name) != p.Value }
 		// A broker may turn an expiry into a time to live, and back.
-		if m.Body.Kind != sent.Body.Kind || m.Priority != sent.Priority || m.Expires.Sub(sent.Expires).Abs() > time.Minute ||
-			m.CorrelationID != sent.CorrelationID || m.Type != sent.Type ||
+		if m.Body.Kind != sent.Body.Kind || m.Priority != sent.Priority || m.Type != sent.Type ||
+			m.Expires.Sub(sent.Expires).Abs() > time.Minute || m.CorrelationID != sent.CorrelationID ||
 			len(m.Properties) != len(sent.Properties) || slices.ContainsFunc(sent.Properties, changed) {
 			e.Errorf("got %+v, want %+v", m, sent)
 		}
-		if m.ID == "" || m.Timestamp.IsZero() || got[i].Queue != e.queue || got[i].Redelivered || got[i].Problem != nil {
+		if m.ID == "" || m.Timestamp.IsZero() || got[i].Queue != e.queue ||
+			got[i].Redelivered || got[i].Problem != nil {
 			e.Errorf("got %+v with %+v; want a fresh delivery from %s", got[i], m, e.queue)
 		}
 	}
@@ -204,7 +205,8 @@ func (e env) selectors() {
 }
 
 func (e env) browseAll() (shown []*broker.Delivery, err error) {
-	_, err = e.client.WithoutAdmin().Browse(e.ctx, broker.BrowseOptions{Queue: e.queue}, func(d *broker.Delivery) error {
+	options := broker.BrowseOptions{Queue: e.queue}
+	_, err = e.client.WithoutAdmin().Browse(e.ctx, options, func(d *broker.Delivery) error {
 		shown = append(shown, d)
 		return nil
 	})
@@ -240,7 +242,10 @@ func (e env) move() {
 	if _, err := e.client.Move(e.ctx, consumer, []broker.Move{{Delivery: got[1]}}); err == nil {
 		e.Error("a move with no target was taken for a deletion")
 	}
-	moves := []broker.Move{{Delivery: got[0], Queue: target.queue, Message: Text("copy")}, {Delivery: got[2], Delete: true}}
+	moves := []broker.Move{
+		{Delivery: got[0], Queue: target.queue, Message: Text("copy")},
+		{Delivery: got[2], Delete: true},
+	}
 	if done, err := e.client.Move(e.ctx, consumer, moves); err != nil || len(done) != len(moves) {
 		e.Fatalf("%d moves were done: %v", len(done), err)
 	}

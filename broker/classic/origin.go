@@ -28,8 +28,9 @@ func PartsByOrigin(queue, origin string) []Part {
 type origins map[string]string
 
 func findOrigins(ctx context.Context, client *broker.Client, queue, origin string) (origins, error) {
-	if origin == "" {
-		return nil, nil
+	server, err := client.Server(ctx)
+	if err != nil || origin == "" || server.BrowseShowsOrigin {
+		return nil, err
 	}
 	// This pass only has the broker load the queue.
 	if err := browseWhere(ctx, client, queue, broker.Selector{}, func(*broker.Delivery) {}); err != nil {

@@ -12,14 +12,27 @@ import (
 	"redeliver/broker/artemis"
 	"redeliver/broker/classic"
 	"redeliver/broker/jolokia"
+	"redeliver/broker/openwire"
 	"redeliver/broker/stomp"
 )
 
 // All returns a new driver for each protocol.
-func All() []broker.Driver { return []broker.Driver{amqp.NewDriver(), stomp.NewDriver()} }
+func All() []broker.Driver {
+	return []broker.Driver{openwire.NewDriver(), amqp.NewDriver(), stomp.NewDriver()}
+}
 
 var adminFinders = []func(context.Context, *jolokia.Client) ([]broker.Admin, error){
 	classic.FindAdmins, artemis.FindAdmins,
+}
+
+// SchemeNames lists how a URL can start.
+func SchemeNames() (names []string) {
+	for _, driver := range All() {
+		for _, scheme := range driver.Schemes {
+			names = append(names, scheme.Name)
+		}
+	}
+	return names
 }
 
 // ForScheme finds the driver of a URL.

@@ -10,9 +10,14 @@ import (
 	"net/http"
 	"regexp"
 	"strings"
+	"time"
 )
 
-const maxAnswerBytes = 256 << 20
+const (
+	maxAnswerBytes = 256 << 20
+	whyForbidden   = "a stock Classic admits only the role admins, and only from its own host; " +
+		"see conf/groups.properties and conf/jetty/jetty-security.xml. Artemis answers a wrong password so too"
+)
 
 // ErrDenied means that Jolokia was reached and turned the request down.
 var ErrDenied = errors.New("access denied")
@@ -67,7 +72,7 @@ func call[Value any](ctx context.Context, c *Client, question request) (value Va
 			err = fmt.Errorf("management at %s: %w", c.URL, err)
 		}
 	}()
-	response, err := c.post(ctx, question)
+	response, err := c.postWithinLimit(ctx, question)
 	if err != nil {
 		return value, err
 	}
@@ -85,13 +90,17 @@ func call[Value any](ctx context.Context, c *Client, question request) (value Va
 	err = json.Unmarshal(mendEscapes(body), &answer)
 	switch {
 	case strings.Contains(answer.Error, "Origin") && answer.Status == http.StatusForbidden:
-		return value, fmt.Errorf("%w: add <allow-origin>%s</allow-origin> under <cors> in jolokia-access.xml", ErrDenied, originOf(response.Request))
+		return value, fmt.Errorf("%w: add <allow-origin>%s</allow-origin> under <cors> in jolokia-access.xml",
+			ErrDenied, originOf(response.Request))
 	case answer.Status == http.StatusForbidden:
-		return value, fmt.Errorf("%w: %.300s", ErrDenied, answer.Error)
-	case response.StatusCode == http.StatusUnauthorized || response.StatusCode == http.StatusForbidden:
+		return value, fmt.Errorf("%w by the rules in jolokia-access.xml: %.300s", ErrDenied, answer.Error)
+	case response.StatusCode == http.StatusUnauthorized:
 		return value, fmt.Errorf("%w (%s): check the management username and password", ErrDenied, response.Status)
+	case response.StatusCode == http.StatusForbidden:
+		return value, fmt.Errorf("%w (%s): %s", ErrDenied, response.Status, whyForbidden)
 	case err != nil || answer.Status == 0:
-		return value, fmt.Errorf("the answer (%s) is not Jolokia's; the path is usually /api/jolokia on Classic and /console/jolokia on Artemis", response.Status)
+		return value, fmt.Errorf("the answer (%s) is not Jolokia's; "+
+			"the path is usually /api/jolokia on Classic and /console/jolokia on Artemis", response.Status)
 	case strings.HasSuffix(answer.ErrorType, ".InstanceNotFoundException"):
 		return value, ErrNoBean
 	case answer.Status != http.StatusOK:
@@ -115,13 +124,34 @@ func mendEscapes(body []byte) []byte {
 	})
 }
 
+// postWithinLimit waits out a limit on requests: a stock Classic takes 100 a second from a host, and does not run
+// one that it turns away.
+func (c *Client) postWithinLimit(ctx context.Context, question request) (*http.Response, error) {
+	for pause := 10 * time.Millisecond; ; pause *= 2 {
+		response, err := c.post(ctx, question)
+		if err != nil || response.StatusCode != http.StatusTooManyRequests {
+			return response, err
+		}
+		_ = response.Body.Close()
+		if pause > dialTimeout {
+			return nil, errors.New("it keeps answering " + response.Status)
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}
+
 func (c *Client) post(ctx context.Context, question request) (*http.Response, error) {
 	body, err := json.Marshal(question)
 	if err != nil {
 		return nil, err
 	}
 	// Without the final slash, servlet containers answer with a redirect.
-	post, err := http.NewRequestWithContext(ctx, http.MethodPost, strings.TrimRight(c.URL, "/")+"/", bytes.NewReader(body))
+	url := strings.TrimRight(c.URL, "/") + "/"
+	post, err := http.NewRequestWithContext(ctx, http.MethodPost, url, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
 	}

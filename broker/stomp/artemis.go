@@ -24,8 +24,10 @@ const (
 // artemisHiddenSelector does the same for Artemis. That stores the last three frameWords of a SEND as
 // properties, so they are no user's own on a message that came over STOMP: one with no id, or one of ours.
 var artemisHiddenSelector = anyPresent(frameWords[:len(frameWords)-3]) + ` OR (
-	(receipt IS NOT NULL OR (destination IS NOT NULL AND transaction IS NULL) OR (transaction IS NOT NULL AND transaction NOT LIKE '` + artemis.TransactionPrefix + `%'))
-	AND NOT (AMQUserID IS NULL AND destination IS NOT NULL AND (destination = AMQAddress OR destination LIKE '/queue/%' OR destination LIKE '%::%'
+	(receipt IS NOT NULL OR (destination IS NOT NULL AND transaction IS NULL)
+	OR (transaction IS NOT NULL AND transaction NOT LIKE '` + artemis.TransactionPrefix + `%'))
+	AND NOT (AMQUserID IS NULL AND destination IS NOT NULL
+	AND (destination = AMQAddress OR destination LIKE '/queue/%' OR destination LIKE '%::%'
 	OR (_AMQ_ORIG_ADDRESS IS NOT NULL AND destination = _AMQ_ORIG_ADDRESS))))`
 
 type artemisVariant struct{}
@@ -91,7 +93,8 @@ func isLikelyText(body []byte) bool {
 	const lastSingleUnit = 0xffff
 	return bytes.ContainsFunc(body, func(r rune) bool { return isASCII(r) || r > lastSingleUnit }) &&
 		!bytes.ContainsFunc(body, func(r rune) bool {
-			return !unicode.IsGraphic(r) && !unicode.Is(unicode.Cf, r) && !strings.ContainsRune("\t\r\n", r) && r <= lastSingleUnit
+			printable := unicode.IsGraphic(r) || unicode.Is(unicode.Cf, r) || strings.ContainsRune("\t\r\n", r)
+			return !printable && r <= lastSingleUnit
 		})
 }
 

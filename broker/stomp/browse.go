@@ -15,7 +15,8 @@ const browseAhead = "1000"
 
 func (c *conn) Browse(ctx context.Context, options broker.BrowseOptions, visit broker.Visitor) error {
 	if !c.Server().CanBrowse {
-		return fmt.Errorf("%s cannot show a queue over STOMP without consuming it: use --broker amqp://%s, or configure management",
+		return fmt.Errorf("%s cannot show a queue over STOMP without consuming it: "+
+			"use --broker amqp://%s, or configure management",
 			c.Server().Name(), net.JoinHostPort(c.link.Host, "5672"))
 	}
 	var hidden map[string]bool

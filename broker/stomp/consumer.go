@@ -169,7 +169,8 @@ func (c *consumer) makeRoom(unacked int) {
 func (c *consumer) triggerPageIn(queue string) {
 	id := c.newID()
 	_ = c.write(
-		newFrame("SUBSCRIBE", "id", id, "destination", c.destination(queue), "ack", "client-individual", "selector", "FALSE"),
+		newFrame("SUBSCRIBE", "id", id, "destination", c.destination(queue),
+			"ack", "client-individual", "selector", "FALSE"),
 		newFrame("UNSUBSCRIBE", "id", id))
 }
 

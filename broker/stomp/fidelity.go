@@ -16,7 +16,7 @@ var (
 		") or, on Classic, a message group, which STOMP does not show")
 	errEmpty     = errors.New("STOMP shows it with no body, as it does a map, object or stream message")
 	errForeignID = errors.New("it has the id of its AMQP producer, so Classic cannot acknowledge it over STOMP")
-	errFourZeros = errors.New("its body is four zero bytes, which is also how Artemis shows an empty BytesMessage over STOMP")
+	errFourZeros = errors.New("its body is four zero bytes, as Artemis also shows an empty BytesMessage over STOMP")
 	errMangled   = errors.New("a property holds U+FFFD, which is how Classic shows an emoji or NUL in one over STOMP")
 	errGarbled   = errors.New("its text may be a map or stream message, which Artemis garbles over STOMP")
 )
@@ -59,7 +59,7 @@ func checkSupported(v variant, m *broker.Message) error {
 	}
 	for _, property := range v.headers(m) {
 		text := property.Value.Text
-		if property.Value.Kind == broker.Opaque || strings.Contains(text, "\x00") ||
+		if property.Value.Encoded() || strings.Contains(text, "\x00") ||
 			strings.HasPrefix(text, "[B@") && javaBytes.MatchString(text) {
 			return fmt.Errorf("STOMP cannot carry the value of %q", property.Name)
 		}

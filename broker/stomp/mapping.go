@@ -2,18 +2,21 @@ package stomp
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
 	"redeliver/broker"
 	"redeliver/broker/classic"
+	"redeliver/broker/openwire/marshal"
 )
 
 // amqpNotes tell how a message was framed when it came over AMQP. As strings they would break AMQP clients.
 var amqpNotes = []string{
-	"JMS_AMQP_HEADER", "JMS_AMQP_HEADERDURABLE", "JMS_AMQP_HEADERPRIORITY", "JMS_AMQP_PROPERTIES", "JMS_AMQP_FirstAcquirer",
-	"JMS_AMQP_MA_x-opt-jms-msg-type", "JMS_AMQP_MA_x-opt-jms-dest", "JMS_AMQP_MA_x-opt-jms-reply-to",
+	"JMS_AMQP_HEADER", "JMS_AMQP_HEADERDURABLE", "JMS_AMQP_HEADERPRIORITY", "JMS_AMQP_PROPERTIES",
+	"JMS_AMQP_FirstAcquirer", "JMS_AMQP_MA_x-opt-jms-msg-type",
+	"JMS_AMQP_MA_x-opt-jms-dest", "JMS_AMQP_MA_x-opt-jms-reply-to",
 }
 
 func deliveryOf(v variant, from subscription, f *frame) *broker.Delivery {
@@ -68,7 +71,11 @@ func headersOf(m *broker.Message, replyTo broker.Value, sequenceName string) bro
 
 // sendFrame returns an UnsupportedError for a message that cannot go as it is.
 func (c *conn) sendFrame(queue string, m *broker.Message) (*frame, error) {
-	if err := checkSupported(c.variant, m); err != nil {
+	m, err := withPlainBody(m)
+	if err == nil {
+		err = checkSupported(c.variant, m)
+	}
+	if err != nil {
 		return nil, &broker.UnsupportedError{Why: err}
 	}
 	f := &frame{command: "SEND", headers: make([]header, 0, len(m.Properties)+8), body: m.Body.Data}
@@ -91,4 +98,17 @@ func (c *conn) sendFrame(queue string, m *broker.Message) (*frame, error) {
 		f.add(property.Name, property.Value.Text)
 	}
 	return f, nil
+}
+
+// withPlainBody inflates what OpenWire took compressed, as the broker would have for STOMP.
+func withPlainBody(m *broker.Message) (_ *broker.Message, err error) {
+	if m.Body.Encoding == broker.PlainEncoding {
+		return m, nil
+	}
+	m = m.Clone()
+	m.Body, err = marshal.Plain(m.Body)
+	if err == nil && m.Body.Encoding != broker.PlainEncoding {
+		err = fmt.Errorf("STOMP cannot carry this body of type %s", m.Body.Kind)
+	}
+	return m, err
 }

@@ -76,7 +76,8 @@ func (r *reader) findHead(from int) (headEnd, bodyStart int, err error) {
 	for line, scanned := from, from; ; {
 		width := bytes.IndexByte(r.buffer[scanned:], '\n')
 		if width < 0 {
-			if scanned = len(r.buffer); scanned-from > maxHeadBytes {
+			scanned = len(r.buffer)
+			if scanned-from > maxHeadBytes {
 				return 0, 0, errHeadTooLarge
 			}
 			if err := r.fill(); err != nil {
@@ -117,7 +118,8 @@ func (r *reader) readBody(f *frame, length int) error {
 			if err != nil {
 				return err
 			}
-			if scanned = resume; !ends {
+			scanned = resume
+			if !ends {
 				continue
 			}
 		}

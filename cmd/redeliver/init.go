@@ -21,7 +21,7 @@ func newInitCommand() *cobra.Command {
 		Long: "Write a commented starting configuration to redeliver.yaml, or to the file named with -c. " +
 			"It never overwrites a file.",
 		Example: `  redeliver init orders payments
-  redeliver init 'mail.>' --broker amqp://mq:5672 --redis redis://cache:6379/0`,
+  redeliver init 'mail.>' --broker tcp://mq:61616 --redis redis://cache:6379/0`,
 		RunE: func(cmd *cobra.Command, queues []string) error {
 			starter.Queues = queues
 			content, secret, err := starter.Render()
@@ -42,8 +42,7 @@ func newInitCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVar(&starter.Name, "name", "", "prefix of the Redis keys, one for each broker (default random)")
-	cmd.Flags().StringVar(&starter.Broker, "broker", "amqp://localhost:5672",
-		"the broker's tcp://, amqp:// or stomp:// `URL`")
+	cmd.Flags().StringVar(&starter.Broker, "broker", "tcp://localhost:61616", "the broker's `URL`")
 	cmd.Flags().StringVar(&starter.Redis, "redis", "redis://localhost:6379/0", "Redis's `URL`")
 	return cmd
 }

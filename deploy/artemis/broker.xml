@@ -15,7 +15,7 @@
     <journal-pool-files>10</journal-pool-files>
 
     <acceptors>
-      <acceptor name="core">tcp://${bind.host:0.0.0.0}:${jms.port:61616}?protocols=CORE</acceptor>
+      <acceptor name="core">tcp://${bind.host:0.0.0.0}:${jms.port:61616}?protocols=CORE,AMQP</acceptor>
       <acceptor name="amqp">tcp://${bind.host:0.0.0.0}:${amqp.port:5672}?protocols=AMQP</acceptor>
       <acceptor name="stomp">tcp://${bind.host:0.0.0.0}:${stomp.port:61613}?protocols=STOMP</acceptor>
     </acceptors>

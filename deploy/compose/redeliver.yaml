@@ -1,6 +1,6 @@
 name: shop
 broker:
-  url: amqp://broker:5672
+  url: tcp://broker:61616
 redis:
   url: redis://redis:6379/0
 listen: 0.0.0.0:9750

@@ -196,7 +196,9 @@ func (l *Lock) roundTrip(ctx context.Context, messages []*broker.Message, expect
 func (l *Lock) Has(note string) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return slices.ContainsFunc(l.notes, func(d *broker.Delivery) bool { return d.Message.Properties.Get(noteHeader).Text == note })
+	return slices.ContainsFunc(l.notes, func(d *broker.Delivery) bool {
+		return d.Message.Properties.Get(noteHeader).Text == note
+	})
 }
 
 // Note leaves a note durably.

@@ -1,7 +1,7 @@
 # The files named here are the keys of the Secret `redeliver`, which is mounted beside this file.
 name: shop
 broker:
-  url: amqp://activemq:5672
+  url: tcp://activemq:61616
   username: redeliver
   password_file: broker-password
 redis:
