@@ -19,7 +19,7 @@ func (s env) launch(a access) *rig.Sidecar {
 }
 
 func (s env) secureURL() string {
-	return map[string]string{"amqp": s.Broker.AMQPSURL, "stomp": s.Broker.STOMPSSLURL}[s.Protocol]
+	return map[string]string{"amqp": s.Broker.AMQPSURL, "stomp": s.Broker.STOMPSSLURL, "openwire": s.Broker.SSLURL}[s.Protocol]
 }
 
 func (s env) loginWith(password string) string {

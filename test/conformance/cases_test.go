@@ -109,6 +109,7 @@ func bodies() []testCase {
 		{name: "Object", expect: amqpOnly, message: rig.Message{Body: rig.ObjectBody, Object: order}},
 		{name: "Object, null", expect: expectations{same, left, setAside, left}, message: rig.Message{Body: rig.ObjectBody}},
 		{name: "Object, compressed", expect: amqpOnly, message: compressed(rig.Message{Body: rig.ObjectBody, Object: rig.String(large)})},
+		{name: "Blob", expect: expectations{left, left, impossible, impossible}, message: rig.Message{Body: rig.BlobBody, Text: "file:/invoices/7.pdf"}},
 		{name: "No body", expect: expectations{left, left, same, left}, message: rig.Message{Body: rig.NoBody}},
 	}
 }
@@ -133,6 +134,7 @@ func properties() []testCase {
 		{name: "850 properties", expect: always, message: many},
 		{name: "Property `reply-to`", expect: expectations{same, same, impossible, impossible}, message: order().With("reply-to", rig.String("7"))},
 		{name: "Property `correlation-id`", expect: expectations{same, asHeader, impossible, impossible}, message: order().With("correlation-id", rig.String("7"))},
+		{name: "Nested properties", expect: expectations{same, becomesStrings(map[string]string{"order": "{lines=[7, é, {cents=12.5}]}"}), impossible, impossible}, message: order().With("order", rig.Nested())},
 		{name: "Char property", expect: expectations{same, becomesStrings(nil), impossible, impossible}, message: order().With("grade", rig.Char('é'))},
 		{name: "Property with a colon in its name", expect: expectations{same, left, impossible, impossible}, message: order().With("a:b", rig.String("c"))},
 	}

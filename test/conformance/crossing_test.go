@@ -11,7 +11,7 @@ import (
 )
 
 func TestARecordIsReleasedOverTheOtherProtocol(t *testing.T) {
-	onBothProducts(t, func(s env) {
+	onAMQPAndSTOMP(t, []rig.Kind{rig.Classic6, rig.Artemis}, func(s env) {
 		message := order().With("customer", rig.String("a:b\né"))
 		message.Priority, message.CorrelationID, message.ReplyTo, message.Type = new(7), "c-1", "topic://replies", "payment"
 		messages := []rig.Message{message.With("case", rig.String("text")), bytesOf(noise(100)).With("case", rig.String("bytes"))}
@@ -25,8 +25,7 @@ func TestARecordIsReleasedOverTheOtherProtocol(t *testing.T) {
 
 		// The tighter policy pulls the records in.
 		const now = "initial_delay: 20ms, max_delay: 20ms"
-		protocols := rig.Protocols(s.Broker.Kind)
-		other := s.over(protocols[(slices.Index(protocols, s.Protocol)+1)%len(protocols)])
+		other := s.over(map[string]string{"amqp": "stomp", "stomp": "amqp"}[s.Protocol])
 		// The ceiling also bounds how long a record that cannot be sent is set aside.
 		releasing := rig.StartSidecar(s, other.config(now, []string{s.Queue}, "delay_ceiling: 1s\n"))
 		got := byCase(s.Receive(s, s.Queue, 2))
@@ -39,6 +38,26 @@ func TestARecordIsReleasedOverTheOtherProtocol(t *testing.T) {
 			releasing.Stop()
 			s.start(now)
 			s.wantSame("map", messages[2], s.Receive(s, s.Queue, 1)[0], retryHeaders...)
+		}
+	})
+}
+
+func TestWaitingRetriesSurviveASwitchBetweenAMQPAndOpenWire(t *testing.T) {
+	onPairs(t, append(rig.PairsOver("amqp", rig.Classic6), rig.PairsOver("openwire", rig.Classic6)...), func(s env) {
+		cases := slices.DeleteFunc(testCases(), func(c testCase) bool { return c.expect[0].label != same.label })
+		consumer := s.failing(1)
+		s.produce(cases)
+		s.Broker.AwaitCount(s, s.Intake(), len(cases))
+		consumer.Stop()
+		storing := s.start("initial_delay: 1h, max_delay: 1h")
+		s.Broker.AwaitCount(s, s.Intake(), 0)
+		storing.Stop()
+
+		s.over(map[string]string{"amqp": "openwire", "openwire": "amqp"}[s.Protocol]).start("initial_delay: 20ms, max_delay: 20ms")
+		got := byCase(s.Receive(s, s.Queue, len(cases)))
+		for _, delivery := range consumer.Deliveries() {
+			name := delivery.Message.Property("case")
+			s.over("amqp").wantSame(name, *delivery.Message, got[name][0], retryHeaders...)
 		}
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -64,8 +65,9 @@ func onArtemis(t *testing.T, test func(env)) {
 	onPairs(t, rig.Pairs(rig.Artemis), test)
 }
 
-func (s env) artemis() bool { return s.Broker.Kind == rig.Artemis }
-func (s env) stomp() bool   { return s.Protocol == "stomp" }
+func (s env) artemis() bool  { return s.Broker.Kind == rig.Artemis }
+func (s env) openWire() bool { return s.Protocol == "openwire" }
+func (s env) stomp() bool    { return s.Protocol == "stomp" }
 
 // on is the env with another queue.
 func (s env) on(queue string) env {
@@ -120,4 +122,9 @@ func (s env) wantDead(reason string) rig.Message {
 		s.Errorf("%.40q was dead-lettered as %q, want %q; it has %v", letter.Text, got, reason, letter.Properties)
 	}
 	return letter
+}
+
+// onAMQPAndSTOMP is for what comes of the broker converting a message, which it does not do for OpenWire.
+func onAMQPAndSTOMP(t *testing.T, kinds []rig.Kind, test func(env)) {
+	onPairs(t, slices.Concat(rig.PairsOver("amqp", kinds...), rig.PairsOver("stomp", kinds...)), test)
 }

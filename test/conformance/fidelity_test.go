@@ -29,7 +29,7 @@ var (
 	impossible = expectation{label: "–"}
 )
 
-// expectations are in the order of the table's columns: Classic over AMQP and STOMP, then Artemis over each.
+// expectations are for Classic over AMQP and STOMP, then Artemis over each.
 type expectations [4]expectation
 
 type testCase struct {
@@ -40,7 +40,18 @@ type testCase struct {
 	produce func(s env, name string)
 }
 
+// overOpenWire allows no exception but the one that every protocol makes.
+func (c testCase) overOpenWire() expectation {
+	if c.message.NonPersistent {
+		return persistent
+	}
+	return same
+}
+
 func (s env) expectationOf(c testCase) expectation {
+	if s.openWire() {
+		return c.overOpenWire()
+	}
 	column, found := map[string]int{"amqp": 0, "stomp": 1}[s.Protocol]
 	if !found {
 		s.Fatalf("the table has no column for %s", s.Protocol)
@@ -66,7 +77,7 @@ func (s env) isBookkeeping(name string) bool {
 	if s.artemis() {
 		names = append(names, "NATIVE_MESSAGE_ID", "_AMQ_LARGE_SIZE", "_AMQ_LARGE_COMPRESSED")
 	}
-	return slices.Contains(names, name)
+	return !s.openWire() && slices.Contains(names, name)
 }
 
 // artemisSendHeaders are those of a STOMP SEND frame, which Artemis stores as properties.
@@ -89,7 +100,11 @@ func (s env) differences(want, got rig.Message, headers ...string) []string {
 	if want.Body == rig.ObjectBody || want.Body == rig.NoBody {
 		ignored = append(ignored, "JMS_AMQP_ContentType")
 	}
-	return rig.Diff(want, got, ignored...)
+	differences := rig.Diff(want, got, ignored...)
+	if s.openWire() && want.StillCompressed && !got.StillCompressed {
+		differences = append(differences, "it is no longer compressed")
+	}
+	return differences
 }
 
 func (s env) wantSame(what string, want, got rig.Message, headers ...string) {
@@ -186,6 +201,9 @@ func (s env) judge(c testCase, j observed) {
 	}
 	want := j.delivered[0]
 	want.Properties = maps.Clone(want.Properties)
+	if s.openWire() && c.message.Compressed && !want.StillCompressed {
+		s.Errorf("%s: not compressed from the start", c.name)
+	}
 	if want.Unreadable != "" {
 		s.Errorf("%s: unreadable from the start: %s", c.name, want.Unreadable)
 	}

@@ -19,6 +19,12 @@ func (s env) unsupported() rig.Message {
 	switch {
 	case s.stomp():
 		return mapOf(rig.Long(1250))
+	case s.openWire():
+		crowded := order()
+		for i := range broker.MaxProperties + 1 {
+			crowded = crowded.With(fmt.Sprint("p", i), rig.Null())
+		}
+		return crowded
 	case s.artemis():
 		return rig.Message{Text: "pay", CorrelationID: "ID:AMQP_STRING:ID:AMQP_ULONG:7"}
 	}
@@ -41,7 +47,7 @@ func (s env) status(sidecar *rig.Sidecar) (status status.Report) {
 }
 
 func TestAThousandUncarriableMessagesBlockNoOther(t *testing.T) {
-	everywhere(t, func(s env) {
+	onAMQPAndSTOMP(t, rig.Kinds, func(s env) {
 		const obstacles, good = 1000, 5
 		s.Send(s, s.Intake(), slices.Repeat([]rig.Message{s.unsupported()}, obstacles)...)
 		s.SendNumbered(s, s.Intake(), rig.Numbered{Count: good})
@@ -68,7 +74,7 @@ func TestAThousandUncarriableMessagesBlockNoOther(t *testing.T) {
 
 // Both brokers fail to write this stream in AMQP, and Artemis in STOMP too.
 func TestMessagesThatTheBrokerFailsToShowBlockNoOther(t *testing.T) {
-	everywhere(t, func(s env) {
+	onAMQPAndSTOMP(t, rig.Kinds, func(s env) {
 		const obstacles = 1100
 		s.Send(s, s.Intake(), slices.Repeat([]rig.Message{streamOf(rig.String("pay"), rig.Bytes([]byte{1}))}, obstacles)...)
 		s.Send(s, s.Intake(), order())

@@ -29,8 +29,9 @@ var limitedClassic = sync.OnceValue(func() *rig.Broker {
 func onLimitedClassic(t *testing.T, test func(env)) {
 	rig.RequireServers(t)
 	t.Parallel()
-	rig.EachProtocol(t, rig.Classic6, func(t *testing.T, protocol string) {
-		test(newEnv(t, protocol, limitedClassic()))
+	pairs := append(rig.PairsOver("amqp", rig.Classic6), rig.PairsOver("stomp", rig.Classic6)...)
+	rig.EachPair(t, pairs, func(t *testing.T, pair rig.Pair) {
+		test(newEnv(t, pair.Protocol, limitedClassic()))
 	})
 }
 

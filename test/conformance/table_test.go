@@ -16,9 +16,9 @@ var update = flag.Bool("update", false, "rewrite the table in docs/fidelity.md")
 
 func TestTheManualShowsWhatTheSuitePins(t *testing.T) {
 	var table strings.Builder
-	table.WriteString("| Message | Classic, AMQP | Classic, STOMP | Artemis, AMQP | Artemis, STOMP |\n|---|---|---|---|---|\n")
+	table.WriteString("| Message | Classic, OpenWire | Classic, AMQP | Classic, STOMP | Artemis, AMQP | Artemis, STOMP |\n|---|---|---|---|---|---|\n")
 	for _, c := range testCases() {
-		fmt.Fprintf(&table, "| %s | %s | %s | %s | %s |\n", c.name, c.expect[0].label, c.expect[1].label, c.expect[2].label, c.expect[3].label)
+		fmt.Fprintf(&table, "| %s | %s | %s | %s | %s | %s |\n", c.name, c.overOpenWire().label, c.expect[0].label, c.expect[1].label, c.expect[2].label, c.expect[3].label)
 	}
 	path := filepath.Join(rig.Root(), "docs", "fidelity.md")
 	page, err := os.ReadFile(path)

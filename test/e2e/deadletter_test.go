@@ -25,7 +25,7 @@ func TestDeadLettersAreWholeAndClean(t *testing.T) {
 				sidecar := s.StartSidecar(policy)
 				consumer := s.Judge.Consume(s, rig.ConsumerOptions{Queue: s.Queue, Kind: rig.CamelRollback, FailFirst: rig.Always})
 				message := order()
-				if s.Protocol == "amqp" {
+				if s.Protocol != "stomp" {
 					message = message.With("cents", rig.Long(1250))
 				}
 				sent := s.Judge.Send(s, s.Queue, message.With("CamelRedelivered", rig.Bool(true)).With("CamelRedeliveryCounter", rig.Int(4)))[0]
@@ -48,9 +48,14 @@ func TestDeadLettersAreWholeAndClean(t *testing.T) {
 
 func TestWhatCannotBeCarriedStaysWhole(t *testing.T) {
 	eachProtocol(t, func(s env) {
+		crowded := rig.Text("too many properties")
+		for i := range 1000 {
+			crowded = crowded.With(strconv.Itoa(i), rig.Int(1))
+		}
 		awkward := map[string]rig.Message{
-			"stomp": {Body: rig.MapBody, Map: map[string]rig.Value{"cents": rig.Long(1250)}},
-			"amqp":  {Body: rig.NoBody},
+			"openwire": crowded,
+			"stomp":    {Body: rig.MapBody, Map: map[string]rig.Value{"cents": rig.Long(1250)}},
+			"amqp":     {Body: rig.NoBody},
 		}[s.Protocol].With("customer", rig.String("c7"))
 		sidecar := s.StartSidecar(doubling)
 		sent := s.Judge.Send(s, s.Intake(), awkward, rig.Text("behind it"))

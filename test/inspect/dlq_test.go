@@ -81,7 +81,7 @@ func TestExportKeepsEveryByteOrSaysThatItCannot(t *testing.T) {
 			}
 		}
 		switch amount := got[0].Properties["amount"]; {
-		case protocol == "amqp":
+		case protocol != "stomp":
 			expect(t, result, 0, "4 messages")
 			if amount.Type != "long" || *amount.Text != fmt.Sprint(long) || got[2].Body.Type != "map" || *got[3].GroupID.Text != "g1" {
 				t.Errorf("got %+v, %+v, %+v", amount, got[2], got[3])

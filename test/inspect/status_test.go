@@ -110,7 +110,7 @@ func TestWhatCannotBeCarriedIsShownThenMovedWhole(t *testing.T) {
 	onEach(t, func(t *testing.T, b *rig.Broker, protocol string) {
 		queue := rig.NewQueue()
 		awkward := rig.Message{Body: rig.ObjectBody, Object: rig.Long(7)}
-		if protocol == "amqp" {
+		if protocol != "stomp" {
 			awkward = rig.Text("too many properties")
 			for i := range 1000 {
 				awkward = awkward.With(fmt.Sprint("p", i), rig.Int(1))

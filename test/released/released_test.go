@@ -21,7 +21,9 @@ defaults: {initial_delay: 1s, max_delay: 1s, max_age: 18000d, stale_after: off}
 var retryHeaders = []string{"RetryAttempt", "RetryFirstFailure"}
 
 func TestWhatTheReleaseStoredComesBackWhole(t *testing.T) {
-	rig.EachPair(t, rig.Pairs(rig.Classic6, rig.Artemis), func(t *testing.T, pair rig.Pair) {
+	// That release had no OpenWire.
+	pairs := append(rig.PairsOver("amqp", rig.Classic6, rig.Artemis), rig.PairsOver("stomp", rig.Classic6, rig.Artemis)...)
+	rig.EachPair(t, pairs, func(t *testing.T, pair rig.Pair) {
 		broker := rig.SharedBroker(t, pair.Kind)
 		newEnv := func(t *testing.T) env { return env{rig.NewEnv(t, broker, pair.Protocol)} }
 		if *releasedBinary != "" {

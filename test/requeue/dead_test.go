@@ -51,7 +51,7 @@ func TestAnOldSharedDLQ(t *testing.T) {
 	rig.RequireServers(t)
 	broker := rig.StartBroker(t, rig.Classic6, rig.ReplaceXML(`individualDeadLetterStrategy queuePrefix="RETRY."`, "sharedDeadLetterStrategy"), rig.WithJolokia())
 	const dlq = "ActiveMQ.DLQ"
-	envs := []env{newEnv(t, "amqp", broker), newEnv(t, "stomp", broker)}
+	envs := []env{newEnv(t, "amqp", broker), newEnv(t, "stomp", broker), newEnv(t, "openwire", broker)}
 	total := 0
 	die := func(s env, first, count int) {
 		consumer := s.Judge.Consume(s, rig.ConsumerOptions{Queue: s.Queue, Down: true, Lean: true})

@@ -33,7 +33,7 @@ func onBoth(t *testing.T, test func(s env))    { on(t, test, rig.Classic6, rig.A
 func onArtemis(t *testing.T, test func(s env)) { on(t, test, rig.Artemis) }
 
 // transacts is true where a move is all or nothing.
-func (s env) transacts() bool { return s.Protocol == "stomp" && s.Broker.Kind != rig.Artemis }
+func (s env) transacts() bool { return s.Protocol != "amqp" && s.Broker.Kind != rig.Artemis }
 
 func (s env) management() string {
 	return "--management=" + rig.AsAdmin(s.Broker.JolokiaURL)

@@ -96,7 +96,7 @@ func TestTwoRunsExcludeEachOther(t *testing.T) {
 		rig.Eventually(s, "the first move", func() bool { return s.Broker.Count(s, s.Queue) > 0 })
 
 		rival := s
-		rival.Protocol = map[string]string{"amqp": "stomp", "stomp": "amqp"}[s.Protocol]
+		rival.Protocol = map[string]string{"amqp": "stomp", "stomp": "amqp", "openwire": "amqp"}[s.Protocol]
 		result := rival.requeue(1).Result
 		s.wantText(strings.Join(result.Problems, "\n"), "another requeue")
 		want(s, "what the second run moved", result.Moved+s.Broker.Stats(s, s.Hold()).Enqueued, 0)

@@ -10,7 +10,7 @@ import (
 // onSharedIntake has a broker for each product, as a shared intake is taken over whole.
 func onSharedIntake(t *testing.T, test func(s env, config string, fail func())) {
 	t.Parallel()
-	for kind, protocols := range map[rig.Kind][]string{rig.Classic6: {"stomp"}, rig.Artemis: rig.Protocols(rig.Artemis)} {
+	for kind, protocols := range map[rig.Kind][]string{rig.Classic6: {"stomp", "openwire"}, rig.Artemis: rig.Protocols(rig.Artemis)} {
 		t.Run(string(kind), func(t *testing.T) {
 			t.Parallel()
 			rig.RequireServers(t)

@@ -11,9 +11,11 @@ import (
 	"redeliver/test/rig"
 )
 
-// The incident has its true size over STOMP. Over AMQP, which syncs the disk for each message, it has an eighth.
-func (s env) threads() int  { return s.messages() * 256 / 5000 }
-func (s env) messages() int { return map[string]int{"stomp": 5000, "amqp": 625}[s.Protocol] }
+// The incident has its true size over OpenWire and STOMP. Over AMQP, which syncs the disk for each message, it has an eighth.
+func (s env) threads() int { return s.messages() * 256 / 5000 }
+func (s env) messages() int {
+	return map[string]int{"openwire": 5000, "stomp": 5000, "amqp": 625}[s.Protocol]
+}
 
 // incident leaves every thread of a Camel route asleep in a back-off, with the downstream back again.
 func (s env) incident(options rig.ConsumerOptions) *rig.Consumer {
@@ -112,6 +114,17 @@ func TestIncidentWithoutManagement(t *testing.T) {
 		consumer.Start()
 		s.wantAllProcessed(consumer)
 	})
+}
+
+func TestIncidentOnAStockBroker(t *testing.T) {
+	t.Parallel()
+	rig.RequireServers(t)
+	s := newEnv(t, "openwire", rig.StartBroker(t, rig.Classic6, rig.StockClassic(), rig.WithJolokia()))
+	consumer := s.incident(rig.ConsumerOptions{ClientBackoff: time.Hour})
+	result := s.requeue(1).Result
+	want(s, "moved or held", result.Moved+*result.Held, s.messages())
+	want(s, "moved with the held ones", s.requeue(0, "--release-held", s.management()).Result.Moved, s.messages())
+	s.wantAllProcessed(consumer)
 }
 
 func TestReleasedMessagesKeepTheirPlace(t *testing.T) {

@@ -15,7 +15,7 @@ func (s env) contend(operators int) []*transfer.Lock {
 	for n := range operators {
 		operator := s
 		if n%3 == 2 {
-			operator.Protocol = map[string]string{"amqp": "stomp", "stomp": "amqp"}[s.Protocol]
+			operator.Protocol = map[string]string{"amqp": "stomp", "stomp": "amqp", "openwire": "amqp"}[s.Protocol]
 		}
 		client := operator.reader().Broker
 		if _, err := client.Connect(s.Context()); err != nil {

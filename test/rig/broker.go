@@ -42,6 +42,7 @@ type Broker struct {
 
 	AMQPSURL    string // these need WithTLS
 	STOMPSSLURL string
+	SSLURL      string // Classic only: OpenWire
 	PKI         *PKI
 
 	options   brokerOptions
@@ -75,6 +76,7 @@ func StartBroker(t TB, kind Kind, options ...BrokerOption) *Broker {
 	if b.options.tls {
 		b.PKI = NewPKI(t)
 		b.AMQPSURL, b.STOMPSSLURL = listen("amqps", "amqps"), listen("stomp+ssl", "stomps")
+		b.SSLURL = listen("ssl", "ssl")
 		args = append(args, keyStoreFlags(b.PKI, filepath.Join(dir, "keys.p12"))...)
 	}
 	if b.options.jolokia {

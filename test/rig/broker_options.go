@@ -20,7 +20,7 @@ type brokerOptions struct {
 // WithJolokia serves JMX over HTTP to AdminUser.
 func WithJolokia() BrokerOption { return func(o *brokerOptions) { o.jolokia = true } }
 
-// WithTLS adds AMQP and STOMP connectors that demand a client certificate, and makes Jolokia demand one too.
+// WithTLS adds connectors that demand a client certificate, and makes Jolokia demand one too.
 func WithTLS() BrokerOption { return func(o *brokerOptions) { o.tls = true } }
 
 // FullSpeed gives the broker and its judge the JVM's usual compiler and collector, for benchmarks.
@@ -45,6 +45,14 @@ func ReplaceXML(old, replacement string) BrokerOption {
 func StockDeadLettering() BrokerOption {
 	added := regexp.MustCompile(`(?s)<destinationPolicy>.*</destinationPolicy>|<address-setting match="[^#].*?</address-setting>`)
 	return EditXML(func(xml string) string { return added.ReplaceAllString(xml, "") })
+}
+
+// StockClassic has no policy, and one connector: OpenWire, with frames of up to 10 MiB.
+func StockClassic() BrokerOption {
+	added := regexp.MustCompile(`(?s)<destinationPolicy>.*</destinationPolicy>|<transportConnector name="(amqp|stomp|native)".*?/>`)
+	return EditXML(func(xml string) string {
+		return strings.Replace(added.ReplaceAllString(xml, ""), "maxFrameSize=104857600", "maxFrameSize=10485760", 1)
+	})
 }
 
 // WithRedeliveryPlugin has Classic's own scheduler redeliver failures. The argument is the attributes of its
@@ -118,6 +126,7 @@ func addConnectors(kind Kind, xml string, tls bool) string {
 	if tls {
 		connectors += `
 			<transportConnector name="amqps" uri="amqp+ssl://127.0.0.1:${amqps.port}?transport.needClientAuth=true&amp;transport.transformer=jms"/>
+			<transportConnector name="ssl" uri="nio+ssl://127.0.0.1:${ssl.port}?transport.needClientAuth=true"/>
 			<transportConnector name="stomps" uri="stomp+ssl://127.0.0.1:${stomps.port}?transport.needClientAuth=true"/>`
 	}
 	return insertBefore(xml, "</transportConnectors>", connectors)

@@ -22,6 +22,8 @@ const (
 	StreamBody Body = "stream"
 	ObjectBody Body = "object"
 	NoBody     Body = "none"
+	// BlobBody is Classic's alone. Text is its URL.
+	BlobBody Body = "blob"
 )
 
 // Message is a message as a JMS client sends or sees it. The zero value is an empty, persistent TextMessage.
@@ -51,13 +53,14 @@ type Message struct {
 	Compressed bool `json:"compressed,omitempty"`
 
 	// Set by the client or the broker. Times are Unix milliseconds.
-	ID            string `json:"id,omitempty"`
-	Destination   string `json:"destination,omitempty"`
-	Timestamp     int64  `json:"timestamp,omitempty"`
-	Expiration    int64  `json:"expiration,omitempty"`
-	Redelivered   bool   `json:"redelivered,omitempty"`
-	DeliveryCount int    `json:"deliveryCount,omitempty"`
-	Unreadable    string `json:"unreadable,omitempty"` // why the client could not read the body
+	ID              string `json:"id,omitempty"`
+	Destination     string `json:"destination,omitempty"`
+	Timestamp       int64  `json:"timestamp,omitempty"`
+	Expiration      int64  `json:"expiration,omitempty"`
+	Redelivered     bool   `json:"redelivered,omitempty"`
+	DeliveryCount   int    `json:"deliveryCount,omitempty"`
+	StillCompressed bool   `json:"stillCompressed,omitempty"` // Classic only
+	Unreadable      string `json:"unreadable,omitempty"`      // why the client could not read the body
 }
 
 // Text is a TextMessage.
@@ -145,6 +148,9 @@ func Double(v float64) Value { return Value{"double", fmt.Sprint(v)} }
 func Char(v rune) Value      { return Value{"char", string(v)} }
 func Bytes(v []byte) Value   { return Value{"bytes", base64.StdEncoding.EncodeToString(v)} }
 func Null() Value            { return Value{Type: "null"} }
+
+// Nested is a map that holds a list, which only Classic takes as a property.
+func Nested() Value { return Value{Type: "nested"} }
 
 // UUID is a java.util.UUID, for an ObjectMessage whose content is more than a primitive.
 func UUID(v string) Value { return Value{"java.util.UUID", strings.ToLower(v)} }

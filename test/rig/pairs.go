@@ -13,6 +13,7 @@ var protocols = []struct {
 }{
 	{"amqp", Kinds, func(b *Broker) string { return b.AMQPURL }},
 	{"stomp", Kinds, func(b *Broker) string { return b.STOMPURL }},
+	{"openwire", []Kind{Classic6, Classic5}, func(b *Broker) string { return b.JMSURL }},
 }
 
 // Protocols are those over which redeliver reaches a kind of broker.

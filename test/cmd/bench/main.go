@@ -79,7 +79,7 @@ func (b *bench) runOn(kind rig.Kind) {
 				shared = startStage(t, kind)
 				b.builds = append(b.builds, shared.broker.Build(t))
 				log.Printf("\n%s", b.builds[len(b.builds)-1])
-				for _, who := range b.contenders {
+				for _, who := range b.contendersOf(kind, scenario{}) {
 					b.warmUp(shared, who, cycle(usual))
 				}
 			}
@@ -93,7 +93,7 @@ func (b *bench) runScenario(t rig.TB, shared *stage, kind rig.Kind, s scenario) 
 	start := time.Now()
 	found := newResult(s, kind)
 	log.Printf("\n%s: %s", found.title(), s.work)
-	contenders, run := b.contendersOf(s), s.run
+	contenders, run := b.contendersOf(kind, s), s.run
 	if s.prepare != nil {
 		run = s.prepare(b.newTrial(t, shared, contenders[0], b.scale))
 	}

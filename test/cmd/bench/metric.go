@@ -59,13 +59,26 @@ func (m metric) advantage(s samples, who contender) (ratio float64, known bool) 
 
 func timesPeer(overAMQP, overSTOMP float64) target {
 	return func(m metric, s samples, who contender) (string, verdict) {
-		want := map[contender]float64{amqp: overAMQP, stomp: overSTOMP}[who]
-		asked := fmt.Sprintf("%g×", want)
-		ratio, known := m.advantage(s, who)
-		if !known {
-			return asked, notJudged
+		return timesPeerOver(map[contender]float64{amqp: overAMQP, stomp: overSTOMP}[who], m, s, who)
+	}
+}
+
+func timesPeerOver(want float64, m metric, s samples, who contender) (string, verdict) {
+	asked := fmt.Sprintf("%g×", want)
+	ratio, known := m.advantage(s, who)
+	if !known {
+		return asked, notJudged
+	}
+	return asked, judged(ratio >= want)
+}
+
+// overOpenWire asks its own ratio of OpenWire, and leaves the other protocols to others.
+func overOpenWire(want float64, others target) target {
+	return func(m metric, s samples, who contender) (string, verdict) {
+		if who == openwire {
+			return timesPeerOver(want, m, s, who)
 		}
-		return asked, judged(ratio >= want)
+		return others(m, s, who)
 	}
 }
 

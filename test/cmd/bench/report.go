@@ -18,7 +18,7 @@ const (
 	usageHeading  = "| Scenario | Contender | Time, s | Broker | Judge | Redis | Sidecar | Harness | Other | Idle, % |\n|---|---|--:|--:|--:|--:|--:|--:|--:|--:|\n"
 )
 
-var tableOrder = []contender{peer, amqp, stomp, alone}
+var tableOrder = []contender{peer, openwire, amqp, stomp, alone}
 
 // result is the runs of one scenario on one broker that passed their checks.
 type result struct {

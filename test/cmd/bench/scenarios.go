@@ -36,19 +36,19 @@ var usual = workload{count: 10_000, size: kib, sidecars: 1}
 var scenarios = []scenario{
 	{
 		name: "lateness", work: "100 failures/s with a 1 s delay; lateness at the consumer", artemisToo: true, warmUp: true,
-		run: lateness(steady), metrics: latenessMetrics(timesPeer(25, 25)),
+		run: lateness(steady), metrics: latenessMetrics(overOpenWire(50, timesPeer(25, 25))),
 	},
 	{
 		name: "due", work: "10,000 retries due at once", artemisToo: true, warmUp: true,
-		run: dueAtOnce(usual), metrics: rate(timesPeer(1.5, 5)),
+		run: dueAtOnce(usual), metrics: rate(overOpenWire(8, timesPeer(1.5, 5))),
 	},
 	{
 		name: "cycle", work: "10,000 fail once and then succeed, 16 consumers", artemisToo: true,
-		run: cycle(usual), metrics: rate(timesPeerByRank(2, 1.5)),
+		run: cycle(usual), metrics: rate(overOpenWire(2.5, timesPeerByRank(2, 1.5))),
 	},
 	{
 		name: "requeue", work: "10,000 dead letters moved back in order", warmUp: true,
-		run: requeue(usual), metrics: rate(timesPeer(1.2, 5)),
+		run: requeue(usual), metrics: rate(overOpenWire(8, timesPeer(1.2, 5))),
 	},
 	{
 		name: "schedule", work: "store, claim and finish 100,000, with no broker", brokerless: true, warmUp: true,

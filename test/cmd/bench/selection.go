@@ -12,14 +12,15 @@ import (
 type contender string
 
 const (
-	peer  contender = "peer"
-	amqp  contender = "amqp"
-	stomp contender = "stomp"
+	peer     contender = "peer"
+	openwire contender = "openwire"
+	amqp     contender = "amqp"
+	stomp    contender = "stomp"
 	// alone does the work that needs no broker.
 	alone contender = "-"
 )
 
-var allContenders = []contender{peer, amqp, stomp}
+var allContenders = []contender{peer, openwire, amqp, stomp}
 
 // headline names the scenarios that have a target against the peer.
 const headline = "headline"
@@ -77,16 +78,21 @@ func (s selection) scenariosOn(kind rig.Kind) (chosen []scenario) {
 			// It runs once, and when only Artemis is asked for, only by name.
 			suits = kind == s.brokers[0] && (suits || s.names != nil)
 		}
-		if suits && (s.names == nil || slices.Contains(s.names, candidate.name)) && len(s.contendersOf(candidate)) > 0 {
+		if suits && (s.names == nil || slices.Contains(s.names, candidate.name)) && len(s.contendersOf(kind, candidate)) > 0 {
 			chosen = append(chosen, candidate)
 		}
 	}
 	return chosen
 }
 
-func (s selection) contendersOf(candidate scenario) []contender {
+func (s selection) contendersOf(kind rig.Kind, candidate scenario) []contender {
 	if candidate.brokerless {
 		return []contender{alone}
 	}
-	return slices.DeleteFunc(slices.Clone(s.contenders), func(who contender) bool { return who == peer && candidate.peerless })
+	return slices.DeleteFunc(slices.Clone(s.contenders), func(who contender) bool {
+		if who == peer {
+			return candidate.peerless
+		}
+		return !slices.Contains(rig.Protocols(kind), string(who))
+	})
 }

@@ -23,7 +23,7 @@ func incident(owner *rig.Owner, broker *rig.Broker) {
 
 	fmt.Printf("\n$ redeliver requeue %s --release-held --yes\n", queue)
 	management := strings.Replace(broker.JolokiaURL, "://", "://"+rig.AdminUser+":"+rig.AdminPassword+"@", 1)
-	result := rig.RunCLI(owner, "requeue", queue, "--release-held", "--yes", "--broker", broker.AMQPURL, "--management", management)
+	result := rig.RunCLI(owner, "requeue", queue, "--release-held", "--yes", "--broker", broker.JMSURL, "--management", management)
 	if result.Exit != 0 {
 		owner.Fatalf("%s", result)
 	}

@@ -32,7 +32,7 @@ func main() {
 	fmt.Println("Starting ActiveMQ, Redis, a Camel consumer and redeliver. The first run downloads the Java parts.")
 	broker := rig.StartBroker(owner, rig.Classic6, rig.WithJolokia())
 	redis := rig.StartRedis(owner)
-	rig.StartSidecar(owner, rig.Config(broker.AMQPURL, redis.URL(), policy))
+	rig.StartSidecar(owner, rig.Config(broker.JMSURL, redis.URL(), policy))
 	fmt.Printf("\n%s\n", policy)
 	retries(owner, broker)
 	if *withIncident {
