@@ -100,11 +100,7 @@ func (s env) differences(want, got rig.Message, headers ...string) []string {
 	if want.Body == rig.ObjectBody || want.Body == rig.NoBody {
 		ignored = append(ignored, "JMS_AMQP_ContentType")
 	}
-	differences := rig.Diff(want, got, ignored...)
-	if s.openWire() && want.StillCompressed && !got.StillCompressed {
-		differences = append(differences, "it is no longer compressed")
-	}
-	return differences
+	return rig.Diff(want, got, ignored...)
 }
 
 func (s env) wantSame(what string, want, got rig.Message, headers ...string) {
@@ -201,9 +197,6 @@ func (s env) judge(c testCase, j observed) {
 	}
 	want := j.delivered[0]
 	want.Properties = maps.Clone(want.Properties)
-	if s.openWire() && c.message.Compressed && !want.StillCompressed {
-		s.Errorf("%s: not compressed from the start", c.name)
-	}
 	if want.Unreadable != "" {
 		s.Errorf("%s: unreadable from the start: %s", c.name, want.Unreadable)
 	}
@@ -219,6 +212,9 @@ func (s env) judge(c testCase, j observed) {
 	}
 	for _, retry := range j.delivered[1:] {
 		s.wantSame(c.name+", retry "+retry.Property("RetryAttempt"), want, retry, retryHeaders...)
+	}
+	if s.openWire() && (j.dead[0].StillCompressed != c.message.Compressed || j.requeued[0].StillCompressed != c.message.Compressed) {
+		s.Errorf("%s: whether it is compressed has changed", c.name)
 	}
 	want.Expiration = 0
 	s.wantSame(c.name+", dead letter", want, j.dead[0], deadHeaders...)
