@@ -2,7 +2,7 @@ package main
 
 import (
 	"context"
-	"errors"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -11,12 +11,6 @@ import (
 )
 
 func init() { commands = append(commands, newRunCommand) }
-
-var errStompNotAccepted = errors.New("refusing to start: over STOMP every property becomes a string, " +
-	`and only text and bytes bodies can be retried.
-If that suits your messages, add this under broker:
-  accept_stomp_limits: true
-If not, use an amqp:// URL, which keeps both`)
 
 func newRunCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -37,7 +31,8 @@ SIGHUP reloads the queues and their policies. If the file is bad, the old ones a
 func runSidecar(cmd *cobra.Command, _ []string, s servers) error {
 	hangups := catchHangups()
 	if s.Config.Broker.NeedsConsent() {
-		return usageError{errStompNotAccepted}
+		err := consentError(s.Config.Broker.Driver(), "this under broker")
+		return usageError{fmt.Errorf("refusing to start: %w", err)}
 	}
 	log, err := newLogger(cmd)
 	if err != nil {

@@ -46,7 +46,8 @@ func (s *Schedule) Inspect(ctx context.Context) (checks safety.List, err error) 
 			"raise `maxmemory`, or let `run` release the retries that wait"))
 	case isUnsafe:
 		checks.Add(roundTripCheck, safety.Fail(unsafe.Problem, unsafe.Fix))
-	case strings.Contains(err.Error(), "ERR unknown command"):
+	// AUTH is part of connecting, whose failures are waited out.
+	case strings.Contains(err.Error(), "ERR unknown command") && !strings.Contains(err.Error(), "'auth'"):
 		checks.Add(roundTripCheck, safety.Fail(err.Error(), restoreCommand))
 	default:
 		return checks, err
