@@ -19,10 +19,10 @@ func newAuditCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "audit PATH...",
 		Short: "Find dangerous retry settings in Camel and ActiveMQ files",
-		Long: `Find the retry settings of Camel, ActiveMQ Classic and Artemis in files and folders,
+		Long: `Find the retry settings of Camel, ActiveMQ Classic, Artemis and Qpid JMS in files and folders,
 say what their worst case is, and print the equivalent queues: entry.
 
-Exits 1 if a setting is dangerous, or if a file that may hold one cannot be read.`,
+Exits 1 if a setting is dangerous or not understood, or if a file that may hold one cannot be read.`,
 		Example: `  redeliver audit .
   redeliver audit --json src/main conf/activemq.xml`,
 		Args: cobra.MinimumNArgs(1),
@@ -43,7 +43,12 @@ Exits 1 if a setting is dangerous, or if a file that may hold one cannot be read
 }
 
 func printAudit(w io.Writer, result audit.Report) {
+	var stock []string
 	for _, p := range result.Policies {
+		if p.Stock && len(p.Findings) == 0 {
+			stock = append(stock, auditPlace(p.Place))
+			continue
+		}
 		fmt.Fprintf(w, "%s: %s\n", auditPlace(p.Place), p.Product)
 		var settings []string
 		for _, s := range p.Settings {
@@ -61,12 +66,21 @@ func printAudit(w io.Writer, result audit.Report) {
 			fmt.Fprintf(w, "  %s: %s: %s\n", auditPlace(f.Place), f.Severity, report.Printable(f.Message))
 		}
 		if p.Equivalent != "" {
-			fmt.Fprintln(w, "  Remove these retries there, and put in redeliver.yaml:")
+			advice := "Remove"
+			if p.KeepsOrder {
+				fmt.Fprintln(w, "  These blocking retries are what keeps messages in order: "+
+					"with redeliver, later messages pass a failed one.")
+				advice = "If order does not matter, remove"
+			}
+			fmt.Fprintf(w, "  %s these retries there, and put in redeliver.yaml:\n", advice)
 			for line := range strings.Lines(p.Equivalent) {
 				fmt.Fprint(w, "    ", line)
 			}
 		}
 		fmt.Fprintln(w)
+	}
+	if len(stock) > 0 {
+		fmt.Fprintf(w, "%s: Artemis's stock defaults: 10 deliveries, with no wait.\n", strings.Join(stock, ", "))
 	}
 	for _, problem := range result.Problems {
 		fmt.Fprintf(w, "%s: not audited: %s\n", auditPlace(problem.Place), report.Printable(problem.Message))

@@ -71,6 +71,9 @@ func (a *assessment) settings() []Setting {
 	settings := []Setting{}
 	for _, role := range slices.Sorted(maps.Keys(a.resolved)) {
 		value := a.resolved[role]
+		if role == model.EarlierDelay && a.shown[role] != model.FormatNumber(a.limit) {
+			continue // it did not raise the cap
+		}
 		if shown, read := a.shown[role]; read || a.unknowns[role] != "" {
 			settings = append(settings, Setting{value.Place, value.Name, cmp.Or(shown, "unknown"), value.from})
 		}
@@ -102,12 +105,19 @@ func (a *assessment) summarise(p *Policy) {
 	case longest == 0:
 		waits = "with no wait"
 	case a.retries > 1 && a.retries != forEver:
-		waits += " and " + words(a.total()) + " in all"
+		p.totalWait = a.total()
+		waits += " and " + words(p.totalWait) + " in all"
 	}
 	p.WorstCase = fmt.Sprintf("Retries %s, %s.", times, waits)
 	if a.retries == 0 {
 		p.WorstCase = "Does not retry."
-	} else if a.countKnown && a.waitsKnown && !a.parks() {
+		return
+	}
+	// A message that is retried at once goes back to the head of its queue.
+	atOnce := a.waitsKnown && longest == 0 && (a.Product == model.Artemis || a.Product == model.Qpid)
+	p.KeepsOrder = atOnce || a.blocks() != ""
+	p.Stock = atOnce && a.Product == model.Artemis && a.retries == artemisDeliveries-1
+	if a.countKnown && a.waitsKnown && !a.parks() && !p.Stock {
 		p.Equivalent = equivalent(a.schedule, a.Queue, a.Product)
 	}
 }

@@ -2,6 +2,7 @@ package audit
 
 import (
 	"math"
+	"slices"
 	"strings"
 	"testing"
 
@@ -19,8 +20,10 @@ func TestWorstCase(t *testing.T) {
 		"Camel does not retry by default": {camelXML(`redeliveryDelay="7200000"`), "Does not retry.", ""},
 		"Camel caps at a minute": {camelXML(`maximumRedeliveries="8" useExponentialBackOff="true"`),
 			"8 times, waiting up to 1 minute at a time and 3.1 minutes in all", ""},
-		"Camel caps a fixed delay too": {camelXML(`maximumRedeliveries="1" redeliveryDelay="7200000"`),
-			"once, waiting up to 1 minute", ""},
+		"a delay raises Camel's default cap": {camelXML(`maximumRedeliveries="1" redeliveryDelay="7200000"`),
+			"once, waiting up to 2 hours", "danger blocks-consumer, danger long-wait"},
+		"Camel caps a fixed delay too": {camelXML(`maximumRedeliveries="1" redeliveryDelay="7200000" ` +
+			`maximumRedeliveryDelay="9000"`), "once, waiting up to 9 seconds", ""},
 		"Camel with no cap": {camelXML(`maximumRedeliveries="-2" useExponentialBackOff="true" ` +
 			`maximumRedeliveryDelay="0" asyncDelayedRedelivery="true"`),
 			"grow without limit", "danger long-wait, danger no-cap, danger unlimited-retries"},
@@ -28,8 +31,22 @@ func TestWorstCase(t *testing.T) {
 			`delayPattern="2:1000;3:7200000;4:99999999"`), "up to 2 hours", "danger blocks-consumer, danger long-wait"},
 		"Camel disabled": {camelXML(`maximumRedeliveries="-1" disableRedelivery="true"`),
 			"Does not retry.", ""},
-		"a multiplier alone is no growth": {route("onException(E.class).maximumRedeliveries(9).backOffMultiplier(9);"),
+		"a multiplier alone is no growth in XML": {camelXML(`maximumRedeliveries="9" backOffMultiplier="9"`),
 			"up to 1 second", ""},
+		"in Java it is": {route("onException(E.class).maximumRedeliveries(4).redeliveryDelay(8000)" +
+			".backOffMultiplier(20).maximumRedeliveryDelay(99000000);"),
+			"up to 17.8 hours", "danger blocks-consumer, danger long-wait"},
+		"the worse version is named": {route("errorHandler(defaultErrorHandler().maximumRedeliveries(2)" +
+			".backOffMultiplier(3));"), "4 seconds in all. That is on Camel 3", ""},
+		"Qpid JMS": {files{"a.properties": "url=amqps://mq?jms.redeliveryPolicy.maxRedeliveries=4"},
+			"4 times, with no wait", ""},
+		"Qpid JMS for ever": {files{"run.sh": "URL='failover:(amqp://a,amqp://b)?jms.clientID=c&" +
+			"jms.redeliveryPolicy.maxRedeliveries=-2'"}, "for ever", "danger unlimited-retries"},
+		"Mule": {files{"m.xml": `<jms:active-mq-connection><jms:factory-configuration maxRedelivery="2" ` +
+			`redeliveryDelay="9000"/></jms:active-mq-connection>`}, "2 times, waiting up to 9 seconds", ""},
+		"a template's own value": {files{"broker.xml.erb": `<address-setting match="a">` +
+			`<max-delivery-attempts><%= @tries %></max-delivery-attempts></address-setting>`},
+			"an unknown number", "unknown unresolved"},
 		"retryWhile": {route(`onException(E.class).maximumRedeliveries(0).retryWhile(simple("x"));`),
 			"an unknown number of times", "unknown unresolved"},
 		"async frees the thread": {route(`onException(E.class).maximumRedeliveries(1).delayPattern("0:600000")` +
@@ -97,6 +114,36 @@ func TestWorstCase(t *testing.T) {
 			if len(report.Policies) != 1 || !strings.Contains(report.Policies[0].WorstCase, c.says) ||
 				verdicts(report) != c.verdicts {
 				t.Errorf("want %q with [%s], got %+v", c.says, c.verdicts, report)
+			}
+		})
+	}
+}
+
+func TestOnExceptionRefinesTheHandlerOfEachRoute(t *testing.T) {
+	for name, project := range map[string]files{
+		"XML": {"c.xml": `<camelContext errorHandlerRef="quick">
+			<errorHandler id="quick"><redeliveryPolicy redeliveryDelay="2000"/></errorHandler>
+			<errorHandler id="slow"><redeliveryPolicy redeliveryDelay="30000"/></errorHandler>
+			<onException><redeliveryPolicy maximumRedeliveries="1"/></onException>
+			<route><from uri="jms:a"/></route><route errorHandlerRef="slow"><from uri="jms:b"/></route>
+			</camelContext>`},
+		"YAML": {"c.yaml": `
+- errorHandler: {defaultErrorHandler: {redeliveryPolicy: {redeliveryDelay: 2000}}}
+- onException: {redeliveryPolicy: {maximumRedeliveries: 1}}
+- from: {uri: "jms:a"}
+- route:
+    errorHandler: {defaultErrorHandler: {redeliveryPolicy: {redeliveryDelay: 30000}}}
+    from: {uri: "jms:b"}`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			var waits []int64
+			for _, p := range run(t, project).Policies {
+				if *p.Retries > 0 {
+					waits = append(waits, *p.LongestWaitMS)
+				}
+			}
+			if !slices.Equal(waits, []int64{2000, 30000}) {
+				t.Errorf("waits: %v", waits)
 			}
 		})
 	}

@@ -1,4 +1,4 @@
-// Package audit finds the retry settings of Camel, ActiveMQ Classic and Artemis in a project and
+// Package audit finds the retry settings of Camel, ActiveMQ Classic, Artemis and Qpid JMS in a project and
 // works out their worst case.
 //
 // A file's reader yields declarations, whose values are still text. Placeholders are then filled,
@@ -57,9 +57,15 @@ type Policy struct {
 	Findings      []Finding `json:"findings"`
 	// Equivalent is a `queues:` entry in YAML, or empty when a value is unknown.
 	Equivalent string `json:"equivalent,omitempty"`
+	// KeepsOrder is true if no later message passes one that is being retried.
+	KeepsOrder bool `json:"keeps_order"`
+	// Stock is true for Artemis's own defaults.
+	Stock bool `json:"stock"`
+	// totalWait is in milliseconds, and 0 if the retries do not end.
+	totalWait float64
 }
 
-// Problem is a file that may hold retry settings and could not be read.
+// Problem is a file that may hold retry settings and could not be read, or a setting that was not understood.
 type Problem struct {
 	model.Place
 	Message string `json:"message"`
@@ -81,14 +87,14 @@ func Run(ctx context.Context, paths []string) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
-	perFile := make([][]*model.Declaration, len(project.files))
+	perFile := make([]fileContents, len(project.files))
 	var readers errgroup.Group
 	var taken atomic.Int64
 	for range runtime.GOMAXPROCS(0) {
 		readers.Go(func() error {
 			var reader fileReader
 			for i := taken.Add(1) - 1; i < int64(len(perFile)) && ctx.Err() == nil; i = taken.Add(1) - 1 {
-				perFile[i] = project.declarations(&reader, project.files[i])
+				perFile[i] = project.contents(&reader, project.files[i])
 			}
 			return ctx.Err()
 		})
@@ -99,7 +105,11 @@ func Run(ctx context.Context, paths []string) (Report, error) {
 
 	report := Report{Files: len(project.files), Policies: []Policy{}}
 	values := newPropertyIndex(project)
-	all := slices.Concat(perFile...)
+	var all []*model.Declaration
+	for _, file := range perFile {
+		all = append(all, file.declarations...)
+	}
+	all = slices.DeleteFunc(all, func(d *model.Declaration) bool { return d.Unrelated })
 	for _, d := range all {
 		if !d.BareProperties && ctx.Err() == nil {
 			report.add(values.judge(d))
@@ -113,7 +123,11 @@ func Run(ctx context.Context, paths []string) (Report, error) {
 	}
 	slices.SortStableFunc(report.Policies, func(a, b Policy) int { return a.Compare(b.Place) })
 	report.Problems = slices.AppendSeq([]Problem{}, maps.Values(project.problems))
-	slices.SortFunc(report.Problems, func(a, b Problem) int { return a.Compare(b.Place) })
+	for _, file := range perFile {
+		report.Problems = append(report.Problems, file.unread(values.used)...)
+	}
+	slices.SortStableFunc(report.Problems, func(a, b Problem) int { return a.Compare(b.Place) })
+	report.Problems = slices.Compact(report.Problems)
 	return report, ctx.Err()
 }
 

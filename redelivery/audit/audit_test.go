@@ -90,6 +90,37 @@ func TestUnreadableFilesAreReported(t *testing.T) {
 	})
 }
 
+func TestSettingsThatAreNotUnderstoodAreReported(t *testing.T) {
+	const understood = "<onException><redeliveryPolicy maximumRedeliveries='1'/></onException>"
+	for name, text := range map[string]string{
+		"own-keys.yml":     "mailer:\n  maximumRedeliveries: -1",
+		"own.properties":   "a=1\napp.redelivery-delay-ms=7200000",
+		"env.yaml":         "env:\n- name: BROKER_MAX_DELIVERY_ATTEMPTS\n  value: '-1'",
+		"beside.xml":       "<a>" + understood + "\n<mailer maximumRedeliveries='-1'/></a>",
+		"before.xml":       "<a>\n<mailer maximumRedeliveries='-1'/>\n" + understood + "</a>",
+		"subclass.xml":     "<bean class='a.Policy'>\n<property name='maximumRedeliveries' value='-1'/></bean>",
+		"settings.json":    "{\n\"maxDeliveryAttempts\": -1}",
+		"Dockerfile":       "FROM a\nENV MAX_REDELIVERIES -1",
+		"wildfly.cli":      "batch\n/address-setting=#:write-attribute(name=max-delivery-attempts,value=-1)",
+		"unclosed.sh":      "echo '<address-setting match=\"a\">'\necho '<redelivery-delay>9</redelivery-delay>'",
+		"classic-name.env": "\nURL=amqp://mq?jms.redeliveryPolicy.maximumRedeliveries=0",
+		"two-arms.xml.j2": "<address-setting match='a'>\n{% if a %}<redelivery-delay>7200000</redelivery-delay>" +
+			"{% else %}<redelivery-delay>1</redelivery-delay>{% endif %}</address-setting>",
+		"Builder.java":  "class A { void f() {\nRetry.builder().maximumRedeliveries(-1); }}",
+		"Map.java":      "class A { void f() {\nsettings.put(\"redeliveryPolicy.maximumRedeliveries\", n); }}",
+		"Text.java":     "class A { String xml =\n\"<max-delivery-attempts>-1</max-delivery-attempts>\"; }",
+		"Bean.java":     "@ActivationConfigProperty(\npropertyName = \"maximumRedeliveries\", propertyValue = \"-1\")",
+		"Listener.java": "class A { @JmsListener(destination = \"a\")\n@Retryable(maxAttempts = 99) void f() {} }",
+		"Other.kt":      "fun f() {\nmailer.maximumRedeliveries = -1 }",
+	} {
+		t.Run(name, func(t *testing.T) {
+			if problems := run(t, files{name: text}).Problems; len(problems) != 1 || problems[0].Line != 2 {
+				t.Errorf("want one problem at line 2, got %+v", problems)
+			}
+		})
+	}
+}
+
 func TestPasswordsAreNeverPrinted(t *testing.T) {
 	url := "tcp://user:hunter2@mq:1?jms.password=hunter2&hunter2&" + tenHourOptions
 	report := run(t, files{
@@ -114,6 +145,7 @@ func TestHalfWrittenFilesDoNotCrash(t *testing.T) {
 			for cut := range len(text) {
 				for _, damaged := range []string{text[:cut], text[cut:], text[:cut] + text[cut+1:]} {
 					found, _ := p.find(path, damaged)
+					_, _ = p.mentions(path, damaged)
 					for _, d := range found {
 						if policies := newPropertyIndex(p).judge(d); len(policies) != 1 {
 							t.Fatalf("%s: %d policies from %q", name, len(policies), damaged)

@@ -2,13 +2,14 @@ package audit
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
 	"redeliver/redelivery/audit/model"
 )
 
-// link gives a Camel handler the policy it refers to, or else the error handler it refines.
+// link gives a Camel handler the policy it refers to, or else the error handlers that it refines.
 func (r *markupReader) link(n *node) {
 	d := r.declared[n]
 	if d == nil || d.Product != model.Camel || r.declared[n.parent] == d {
@@ -17,15 +18,36 @@ func (r *markupReader) link(n *node) {
 	if ref, refers := d.Values[model.PolicyRef]; refers {
 		if policy := r.byID[strings.TrimPrefix(ref.Text, "#")]; policy != nil && policy != d {
 			d.UsePolicy(policy)
+			// An onException that refers to a policy ignores the one written inside it.
+			maps.DeleteFunc(d.Values, func(role model.Role, _ model.Value) bool {
+				return d.OnException && role < model.RetryWhile
+			})
 		}
 		return
 	}
-	if !n.is("onexception") {
+	if !d.OnException {
 		return
 	}
-	for scope := n.parent; scope != nil && d.Inherits == nil; scope = scope.parent {
-		d.Inherits = cmp.Or(r.byID[scope.value("errorhandlerref")], r.handlers[scope])
+	scope := n.parent
+	for scope.parent != nil && scope.is("") {
+		scope = scope.parent
 	}
+	scope.each(func(route *node) {
+		if route.is("from") {
+			d.Handlers = append(d.Handlers, r.handlerAt(route))
+		}
+	})
+	if d.Handlers == nil {
+		d.Handlers = append(d.Handlers, r.handlerAt(n))
+	}
+}
+
+// handlerAt returns the nearest error handler around a node.
+func (r *markupReader) handlerAt(n *node) (handler *model.Declaration) {
+	for scope := n.parent; scope != nil && handler == nil; scope = scope.parent {
+		handler = cmp.Or(r.byID[scope.value("errorhandlerref")], r.handlers[scope])
+	}
+	return handler
 }
 
 func (r *markupReader) noteHandler(n *node) {

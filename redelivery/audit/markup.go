@@ -77,7 +77,7 @@ func (r *markupReader) note(n *node) {
 	} else if n.is("brokerproperties") {
 		r.noteBrokerProperties(n)
 	} else if n.text != "" && !repeatsParent && !n.is("description") {
-		r.found = append(r.found, model.FindURLs(n.text, r.place(n))...)
+		r.found = append(r.found, findInText(n.text, r.place(n))...)
 	}
 }
 

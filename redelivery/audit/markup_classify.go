@@ -28,11 +28,17 @@ func (r *markupReader) classify(n *node) *model.Declaration {
 		d.Queue = cmp.Or(n.value("match", "name"), n.name)
 	case n.is(handlerKeys...) && r.isCamel(n), n.is("redeliverypolicyprofile"):
 		d = model.NewDeclaration(model.Camel, at)
+		d.OnException = n.is("onexception")
 		kind := n.key + model.Fold(class)
 		d.DeadLetterChannel = strings.Contains(kind, "deadletterchannel") && class+n.value("deadletteruri") != ""
 		d.Transacted = strings.Contains(kind, "transaction")
 	case n.is("redeliverypolicy") && n.within("redeliverypolicymap", "redeliveryplugin"):
 		d = model.NewDeclaration(model.ClassicClient, at)
+	case n.is("factoryconfiguration") && n.parent.is("activemqconnection") && n.value("maxredelivery") != "":
+		// Mule's JMS connector, which has its own name for the count.
+		d = model.NewDeclaration(model.ClassicClient, at)
+		count := n.byKey["maxredelivery"]
+		d.SetRole(model.Count, model.Value{Place: r.place(count), Name: count.name, Text: count.text})
 	default:
 		return r.classifyByName(n)
 	}

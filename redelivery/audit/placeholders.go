@@ -1,7 +1,6 @@
 package audit
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -41,7 +40,7 @@ func (x *propertyIndex) resolve(value model.Value, profile string, others map[st
 		if values := x.nearest(key, value.File); len(values) > 0 {
 			chosen := values[0]
 			for _, candidate := range values {
-				others[candidate.profile], x.used[candidate.Place] = true, true
+				others[candidate.profile] = true
 				if candidate.profile == profile {
 					chosen = candidate
 				}
@@ -63,20 +62,27 @@ func (x *propertyIndex) resolve(value model.Value, profile string, others map[st
 	return result
 }
 
-// judge returns one policy for each different way in which the project's profiles fill a declaration.
+// judge returns one policy for each different way in which the project's profiles fill a declaration,
+// and for each error handler that makes a difference to it.
 func (x *propertyIndex) judge(d *model.Declaration) []Policy {
 	var policies []Policy
 	seen, profiles := map[string]bool{}, map[string]bool{}
-	effective := d.EffectiveValues()
 	try := func(profile string) {
-		values, texts := map[model.Role]resolved{}, map[model.Role]string{}
-		for role, value := range effective {
-			values[role] = x.resolve(value, profile, profiles)
-			texts[role] = values[role].Text
-		}
-		if key := fmt.Sprint(texts); !seen[key] {
-			seen[key] = true
-			policies = append(policies, assess(d, values))
+		for _, handler := range d.ErrorHandlers() {
+			policy := assessWorst(d, handler, func(value model.Value) resolved {
+				return x.resolve(value, profile, profiles)
+			})
+			key := policy.WorstCase
+			for _, setting := range policy.Settings {
+				key += setting.Name + setting.Value
+			}
+			for _, finding := range policy.Findings {
+				key += finding.Message
+			}
+			if !seen[key] {
+				seen[key] = true
+				policies = append(policies, policy)
+			}
 		}
 	}
 	try("")

@@ -126,6 +126,9 @@ func (x *propertyIndex) nearest(key, file string) []property {
 	module, inTest := x.project.moduleOf(file), x.project.inTest(file)
 	for _, folder := range foldersUpFrom(module) {
 		values := slices.Clone(x.inFolder(question{folder, key}, folder == module))
+		for _, value := range values {
+			x.used[value.Place] = true
+		}
 		values = slices.DeleteFunc(values, func(p property) bool { return p.inTest && !inTest })
 		if len(values) > 0 {
 			return values

@@ -67,7 +67,8 @@ func readText(path string) (string, error) {
 // markers are the folded words without which a file has nothing to report.
 var markers = []string{
 	"redeliverypolicy", "maximumredeliver", "redeliverydelay", "redeliverymultiplier", "maxdeliveryattempts",
-	"deadletterchannel", "useexponentialbackoff", "delaypattern", "retrywhile",
+	"deadletterchannel", "useexponentialbackoff", "delaypattern", "retrywhile", "maxredeliver", "maxdeliverycount",
+	"redeliverdelay", "redeliverybackoff", "collisionavoidance", "jmslistener",
 }
 
 // keptByFold is 1 for the bytes that fold keeps. Adding it spares the loop a branch.
@@ -92,11 +93,20 @@ func (r *fileReader) hasMarker(content []byte) bool {
 	return slices.ContainsFunc(markers, func(marker string) bool { return bytes.Contains(folded, []byte(marker)) })
 }
 
-func (p *project) declarations(reader *fileReader, path string) []*model.Declaration {
+// fileContents is what the readers understood of a file, and all in it that looks like a retry setting.
+type fileContents struct {
+	declarations []*model.Declaration
+	mentions     []model.Mention
+}
+
+func (p *project) contents(reader *fileReader, path string) (found fileContents) {
 	content, err := reader.read(path)
-	var found []*model.Declaration
 	if err == nil && reader.hasMarker(content) {
-		found, err = p.find(path, asText(content))
+		text := asText(content)
+		found.declarations, err = p.find(path, text)
+		if err == nil {
+			found.mentions, err = p.mentions(path, text)
+		}
 	}
 	if err != nil {
 		p.report(path, err)
@@ -134,7 +144,7 @@ func formatOf(path string) format {
 func (p *project) find(path, text string) ([]*model.Declaration, error) {
 	switch kind := formatOf(path); kind {
 	case plainFormat, ignoredFormat:
-		return new(model.Consumers).Apply(model.FindURLs(text, model.Place{File: path, Line: 1})), nil
+		return new(model.Consumers).Apply(findInText(text, model.Place{File: path, Line: 1})), nil
 	case javaFormat:
 		return p.java.Find(path, text)
 	default:

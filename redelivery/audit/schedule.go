@@ -13,6 +13,8 @@ const (
 	// forEver stands for a count with no limit. A count of endless or more is as good as none.
 	forEver = math.MaxInt32
 	endless = 1_000_000
+	// artemisDeliveries is the default of max-delivery-attempts.
+	artemisDeliveries = 10
 )
 
 // Lengths of time, in milliseconds.
@@ -50,6 +52,8 @@ func scheduleOf(product model.Product, r *valueReader) schedule {
 		return camelSchedule(r)
 	case model.Artemis:
 		return artemisSchedule(r)
+	case model.Qpid:
+		return qpidSchedule(r)
 	}
 	return classicSchedule(r)
 }
@@ -59,6 +63,13 @@ func boundedCount(retries float64) int {
 		return forEver
 	}
 	return int(max(retries, 0))
+}
+
+func countUnlessNegative(retries float64) int {
+	if retries < 0 {
+		return forEver
+	}
+	return boundedCount(retries)
 }
 
 // growthOf and spreadOf read the options that Camel and Classic share.
@@ -94,11 +105,7 @@ func camelSchedule(r *valueReader) schedule {
 		s.retries = forEver
 		r.unknowns[model.RetryWhile] = "decides how often to retry, whatever maximumRedeliveries says"
 	} else if !r.flag(model.Disabled) {
-		retries := r.number(model.Count, 0)
-		s.retries = boundedCount(retries)
-		if retries < 0 {
-			s.retries = forEver
-		}
+		s.retries = countUnlessNegative(r.number(model.Count, 0))
 	}
 	s.steps = r.pattern()
 	if s.steps != nil {
@@ -111,7 +118,10 @@ func camelSchedule(r *valueReader) schedule {
 	s.first, s.growth, s.spread = r.number(model.Delay, 1000), growthOf(r, 2), spreadOf(r)
 	s.second = s.first * s.growth
 	if limit := r.number(model.MaxDelay, 60_000); limit > 0 {
-		s.limit = limit
+		s.limit = max(limit, r.number(model.EarlierDelay, 0))
+		if r.resolved[model.Delay].RaisesCap {
+			s.limit = max(s.limit, s.first)
+		}
 	}
 	s.formula = func(s schedule, retry float64) float64 {
 		return min(grow(s.first*s.spread, s.growth*s.spread, retry-1), s.limit)
@@ -153,7 +163,7 @@ func classicSchedule(r *valueReader) schedule {
 
 // artemisSchedule follows QueueImpl.calculateRedeliveryDelay. Its count includes the first delivery.
 func artemisSchedule(r *valueReader) schedule {
-	attempts := r.number(model.Count, 10)
+	attempts := r.number(model.Count, artemisDeliveries)
 	s := schedule{retries: boundedCount(attempts - 1), first: r.number(model.Delay, 0)}
 	s.growth, s.spread = max(r.number(model.Multiplier, 1), 0), 1+max(r.number(model.JitterFactor, 0), 0)
 	if attempts <= 0 {
@@ -164,6 +174,14 @@ func artemisSchedule(r *valueReader) schedule {
 		return min(grow(s.first*s.spread, s.growth, retry-1), s.limit)
 	}
 	return s
+}
+
+// qpidSchedule follows JmsMessageConsumer.redeliveryExceeded. The client never waits.
+func qpidSchedule(r *valueReader) schedule {
+	return schedule{
+		retries: countUnlessNegative(r.number(model.Count, -1)), growth: 1, spread: 1, limit: math.Inf(1),
+		formula: func(schedule, float64) float64 { return 0 },
+	}
 }
 
 func (s schedule) wait(retry int) float64 { return math.Round(s.formula(s, float64(retry))) }

@@ -18,7 +18,8 @@ const (
 <property name="maximumRedeliveryDelay" value="#{10 * 60 * 60 * 1000}"/>`
 	tenHourSetters = "p.setMaximumRedeliveries(-1);\np.setUseExponentialBackOff(true);\n" +
 		"p.setMaximumRedeliveryDelay(36_000_000L);"
-	tenHourYAML = "{maximumRedeliveries: -1, useExponentialBackOff: true, maximumRedeliveryDelay: 36000000}"
+	tenHourPlugin = `<redeliveryPlugin><redeliveryPolicy ` + tenHourAttributes + `/></redeliveryPlugin>`
+	tenHourYAML   = "{maximumRedeliveries: -1, useExponentialBackOff: true, maximumRedeliveryDelay: 36000000}"
 )
 
 // tenHours says the same thing in every spelling: for ever, growing to ten hours.
@@ -31,6 +32,9 @@ var tenHours = map[string]struct {
 		camelXML(`MaximumRedeliveries=" -1 " useExponentialBackoff="TRUE" maximumRedeliveryDelay="9h 60m"`)},
 	"Camel XML, profile": {model.Camel, files{"c.xml": `<c xmlns:c="x"><c:redeliveryPolicyProfile id="p" ` +
 		tenHourAttributes + `/><onException redeliveryPolicyRef="p"/></c>`}},
+	"Camel XML, profile over its own": {model.Camel, files{"c.xml": `<c><redeliveryPolicyProfile id="p" ` +
+		tenHourAttributes + `/><onException redeliveryPolicyRef="p"><redeliveryPolicy maximumRedeliveries="1"/>` +
+		`</onException></c>`}},
 	"Camel XML, inherited": {model.Camel,
 		files{"c.xml": `<camelContext errorHandlerRef="h"><errorHandler id="h">` +
 			`<redeliveryPolicy useExponentialBackOff="true" maximumRedeliveryDelay="36000000"/></errorHandler>` +
@@ -171,6 +175,15 @@ var tenHours = map[string]struct {
 	"Artemis operator": {model.Artemis, files{"cr.yaml": "spec:\n  addressSettings:\n    addressSetting:\n    - " +
 		"{match: a, maxDeliveryAttempts: -1, redeliveryDelay: 1000, redeliveryDelayMultiplier: '2', " +
 		"maxRedeliveryDelay: 36000000}"}},
+	"in Terraform": {model.ClassicPlugin, files{"mq.tf": "# a <broker>\ndata = <<-EOT\n<broker a=\"${var.a}\">" +
+		tenHourPlugin + "</broker>\nEOT\n"}},
+	"in a quoted string": {model.ClassicPlugin,
+		files{"setup.sh": `sed -i "s|<plugins>|&` + strings.ReplaceAll(tenHourPlugin, `"`, `\"`) + `|" a.xml`}},
+	"in CloudFormation": {model.ClassicPlugin, files{"mq.yaml": "Data:\n  Fn::Base64: |\n    " + tenHourPlugin}},
+	"in a template": {model.Artemis, files{"broker.xml.j2": "{% if a < b %}\n<address-setting match='#' " +
+		"redelivery-delay='1000' max-redelivery-delay='36000000'/>\n{% endif %}\n<address-setting match='a'>\n" +
+		"<max-delivery-attempts>-1</max-delivery-attempts>\n" +
+		"<redelivery-delay-multiplier>2</redelivery-delay-multiplier></address-setting>"}},
 	"in a ConfigMap": {model.Camel,
 		files{"map.yaml": "data:\n  camel.xml: |\n    " + camelXML(tenHourAttributes)["camel.xml"] + "\n"}},
 }
@@ -231,22 +244,19 @@ func TestNoFalseAlarm(t *testing.T) {
 			tenHourOptions + "\" */ char c = '\"';"),
 		"Java string": route(`log("onException(E.class)` +
 			`.maximumRedeliveries(-1) or jms.redeliveryPolicy.maximumRedeliveries=-1");`),
-		"aggregation repository": route("LevelDBAggregationRepository repo = new LevelDBAggregationRepository(); " +
+		"aggregation repository": route("var repo = new org.apache.camel.LevelDBAggregationRepository(); " +
 			"repo.setMaximumRedeliveries(-1);"),
 		"repository bean": {"c.xml": `<bean class="org.apache.camel.component.leveldb.` +
 			`LevelDBAggregationRepository">` + tenHourProperties + `</bean>`},
 		"repository properties": {"a.properties": "camel.beans.store=#class:" +
 			"org.apache.camel.JdbcAggregationRepository\ncamel.beans.store.maximumRedeliveries=-1"},
-		"another RedeliveryPolicy": {
-			"A.java": "import com.acme.RedeliveryPolicy; import org.apache.camel.Exchange;\nclass A { void f() { " +
-				"RedeliveryPolicy p = new RedeliveryPolicy();" + tenHourSetters +
-				" mailer.getRedeliveryPolicy().setMaximumRedeliveries(-1); }}",
-			"a.xml": `<bean class="com.acme.RedeliveryPolicy">` + tenHourProperties + `</bean>`,
-		},
-		"another builder": {"A.java": "class A { void f() { Retry.builder().maximumRedeliveries(-1); " +
-			"} Channel deadLetterChannel() { return null; } }"},
-		"own keys": {"a.yml": "mailer:\n  maximumRedeliveries: -1\nerrorHandler:\n  redeliveryDelay: 36000000",
-			"a.xml": "<mailer " + tenHourAttributes + "/>"},
+		"reconnecting":               {"a.sh": "# not for redelivery\nURL=failover:(tcp://a)?useExponentialBackOff=true"},
+		"another library's back-off": {"a.json": `{"useExponentialBackOff": true}`},
+		"Java that declares or reads": {"A.java": `class A {
+			@Value("${a.maxRedeliveries:3}") int maxRedeliveries = 1;
+			void setMaxRedeliveries(int n) { this.maxRedeliveries = n; log(p.getNextRedeliveryDelay(0)); }
+			String url = "failover:(tcp://a)?" + "useExponentialBackOff=true";
+			String s = env.getProperty("a.maxRedeliveries", "3"); }`},
 		"schema": {"crd.yaml": "addressSettings:\n  properties:\n    addressSetting:\n      " +
 			"maxDeliveryAttempts: {type: integer}"},
 		"documentation": {"README.md": "tcp://a?" + tenHourOptions},

@@ -3,6 +3,7 @@ package audit
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -13,6 +14,8 @@ import (
 
 // quotable text is too plain to be a URL or a secret's surroundings.
 var quotable = regexp.MustCompile(`^[\w .,+*-]{0,24}$`)
+
+var delayRoles = []model.Role{model.InitialDelay, model.Delay, model.MaxDelay, model.EarlierDelay}
 
 // valueReader turns a declaration's text into numbers. Only a value that is asked for can count as unknown.
 type valueReader struct {
@@ -53,7 +56,7 @@ func (r *valueReader) number(role model.Role, fallback float64) float64 {
 		return fallback
 	}
 	number, ok := model.Arithmetic(text)
-	if !ok && (role == model.InitialDelay || role == model.Delay || role == model.MaxDelay) {
+	if !ok && slices.Contains(delayRoles, role) {
 		duration, err := policy.ParseDuration(strings.TrimPrefix(strings.ToUpper(text), "PT"))
 		number, ok = float64(duration/time.Millisecond), err == nil
 	}

@@ -8,7 +8,7 @@ import (
 
 // follow applies a chain's calls to the policy it starts from, or to those that the calls start.
 func (r *reader) follow(d *model.Declaration, links []link) *model.Declaration {
-	var routeHandler *model.Declaration
+	var chain routeChain
 	for n, step := range links {
 		if !step.call && step.name == "redeliveryPolicy" && n > 0 && d == nil && !r.isJava() {
 			d = r.reachedBy(joinNames(links[:n+1]), step.at)
@@ -21,19 +21,21 @@ func (r *reader) follow(d *model.Declaration, links []link) *model.Declaration {
 			argument = step.arguments[len(step.arguments)-1]
 		}
 		switch step.name {
-		case "from":
+		case "from", "fromF":
 			r.ConsumeFrom(r.text(argument))
+			chain.at, chain.isRoute = step.at, true
 		case "transacted":
 			r.Transacted = true
 		case "setNonBlockingRedelivery":
 			r.NonBlocking = r.text(argument) == "true"
 		case "onException":
 			d = r.keep(model.NewDeclaration(model.Camel, r.place(step.at)))
-			d.Inherits, r.refinements[d] = routeHandler, r.tokens[step.at].inside
+			d.OnException, chain.at, r.clauses[d] = true, step.at, &chain
 		case "errorHandler":
-			routeHandler = r.read(argument.start)
+			handler, block := r.read(argument.start), r.tokens[step.at].inside
+			chain.own = []*model.Declaration{handler}
 			if n == 0 || n == 1 && !links[0].call {
-				r.handlers[r.tokens[step.at].inside] = routeHandler
+				r.handlers[block] = append(r.handlers[block], handler)
 			}
 		case "deadLetterChannel", "defaultErrorHandler",
 			"transactionErrorHandler", "springTransactionErrorHandler", "jtaTransactionErrorHandler":
@@ -73,6 +75,9 @@ func (r *reader) follow(d *model.Declaration, links []link) *model.Declaration {
 			}
 		}
 	}
+	if chain.isRoute {
+		r.routes = append(r.routes, chain)
+	}
 	return d
 }
 
@@ -81,8 +86,10 @@ func (r *reader) isCall(step link) bool {
 	return r.tokens[step.at-1].kind != identifier || r.is(step.at-1, "return")
 }
 
+// impliedFlags has the builder methods of Camel that switch their feature on. Setters do not.
 var impliedFlags = map[string]string{
 	"backOffMultiplier": "useExponentialBackOff", "collisionAvoidancePercent": "useCollisionAvoidance",
+	"collisionAvoidanceFactor": "useCollisionAvoidance",
 }
 
 // call applies a setter or a builder method.
@@ -107,10 +114,28 @@ func (r *reader) call(d *model.Declaration, step link) *model.Declaration {
 		d = r.fork(d, step.at)
 	}
 	name = strings.ToLower(name[:1]) + name[1:]
-	d.Set(name, text, r.place(step.at))
-	// The builder methods of Camel's RedeliveryPolicy class switch the feature on. Those of its DSL do not.
-	if implied := impliedFlags[step.name]; implied != "" && d.RuntimePolicy {
-		d.Set(implied, "true", r.place(step.at))
+	value := model.Value{Place: r.place(step.at), Name: name, Text: text}
+	if d.Product == model.Camel {
+		applySideEffects(d, step.name, role, &value)
 	}
+	d.SetRole(role, value)
 	return d
+}
+
+// applySideEffects does what a method of Camel does besides setting its own value.
+func applySideEffects(d *model.Declaration, method string, role model.Role, value *model.Value) {
+	if role == model.Count {
+		delete(d.Values, model.Disabled)
+	}
+	if d.PolicyDefinition {
+		return
+	}
+	if _, capped := d.Values[model.MaxDelay]; capped && role == model.Delay && !d.OnException {
+		value.RaisesCap = true
+	}
+	name, implies := impliedFlags[method]
+	if flag, _ := d.Product.Role(name); implies && d.Values[flag].Text != "true" {
+		onlyCamel3 := !d.OnException && !d.RuntimePolicy
+		d.Values[flag] = model.Value{Place: value.Place, Name: name, Text: "true", OnlyCamel3: onlyCamel3}
+	}
 }

@@ -26,9 +26,10 @@ type reader struct {
 	held     map[*variable]*model.Declaration
 	// unnamed holds policies reached through a getter or an undeclared name, and a block's own "this".
 	unnamed map[scopedName]*model.Declaration
-	// handlers is each block's errorHandler, and refinements are the onException clauses in each block.
-	handlers    byPosition
-	refinements map[*model.Declaration]int
+	// handlers has the calls of errorHandler in each block that are not a route's own.
+	handlers map[int][]*model.Declaration
+	routes   []routeChain
+	clauses  map[*model.Declaration]*routeChain
 	// mentions is the product that the file names, for snippets without imports.
 	mentions model.Product
 	isPlugin bool
@@ -41,9 +42,9 @@ func (p *Project) Find(file, text string) ([]*model.Declaration, error) {
 		return nil, err
 	}
 	r := &reader{
-		sourceFile: source, returned: byPosition{}, results: byPosition{}, handlers: byPosition{},
+		sourceFile: source, returned: byPosition{}, results: byPosition{},
+		handlers: map[int][]*model.Declaration{}, clauses: map[*model.Declaration]*routeChain{},
 		held: map[*variable]*model.Declaration{}, unnamed: map[scopedName]*model.Declaration{},
-		refinements: map[*model.Declaration]int{},
 	}
 	for _, token := range r.tokens {
 		if token.kind == identifier {
@@ -52,10 +53,8 @@ func (p *Project) Find(file, text string) ([]*model.Declaration, error) {
 		}
 	}
 	r.readBlock(0)
-	for d, block := range r.refinements {
-		if d.Inherits == nil {
-			d.Inherits = r.handlers[block]
-		}
+	for d, chain := range r.clauses {
+		d.Handlers = r.handlersRefinedBy(*chain)
 	}
 	return r.Apply(append(r.found, r.urls()...)), nil
 }
@@ -108,7 +107,7 @@ func (r *reader) fork(d *model.Declaration, i int) *model.Declaration {
 	}
 	fork := *d
 	fork.Place, fork.Values, fork.Inherits = r.place(i), map[model.Role]model.Value{}, d
-	fork.DeadLetterChannel, fork.Referenced = false, false
+	fork.DeadLetterChannel, fork.Referenced, fork.Read, fork.Replaced = false, false, nil, nil
 	return r.keep(&fork)
 }
 

@@ -26,7 +26,7 @@ func describe(found []*model.Declaration) string {
 	var all []string
 	for _, d := range found {
 		words := []string{fmt.Sprintf("%s(%s)", d.Product, d.Queue)}
-		values := d.EffectiveValues()
+		values := d.CamelValues(3, d.ErrorHandlers()[0])
 		for _, role := range slices.Sorted(maps.Keys(values)) {
 			words = append(words, values[role].Name+"="+values[role].Text)
 		}

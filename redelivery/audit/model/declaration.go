@@ -2,7 +2,9 @@
 package model
 
 import (
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -10,6 +12,10 @@ import (
 type Value struct {
 	Place
 	Name, Text string
+	// OnlyCamel3 marks a flag that a method of Camel 3 switches on, and the same method of Camel 4 does not.
+	OnlyCamel3 bool
+	// RaisesCap marks a Camel delay that is set after the cap, which it raises to its own length.
+	RaisesCap bool
 }
 
 // Declaration is one group of retry settings in a file.
@@ -19,13 +25,22 @@ type Declaration struct {
 	Values  map[Role]Value
 	// Inherits supplies the values that this one does not set.
 	Inherits *Declaration
+	// Handlers has the error handlers that an onException refines.
+	Handlers []*Declaration
 	Queue    string
+	// Read has every value that was set, and Replaced those that a different one then overwrote.
+	Read, Replaced []Value
 
+	OnException       bool
 	DeadLetterChannel bool
 	Transacted        bool
 	NonBlocking       bool
 	// RuntimePolicy marks an object of Camel's RedeliveryPolicy class, as opposed to its DSL.
 	RuntimePolicy bool
+	// PolicyDefinition marks Camel's RedeliveryPolicyDefinition, whose methods switch nothing else on.
+	PolicyDefinition bool
+	// Unrelated marks an object whose settings have these names and are not about a consumer's retries.
+	Unrelated bool
 	// InsideFailover marks URL options that never reach the connection factory.
 	InsideFailover bool
 	// BareProperties marks keys that mean something only through the code that binds them.
@@ -42,8 +57,16 @@ func NewDeclaration(product Product, at Place) *Declaration {
 // Set records a value, if the product knows its name.
 func (d *Declaration) Set(name, text string, at Place) {
 	if role, ok := d.Product.Role(name); ok {
-		d.Values[role] = Value{at, name, text}
+		d.SetRole(role, Value{Place: at, Name: name, Text: text})
 	}
+}
+
+// SetRole records a value whose role is known.
+func (d *Declaration) SetRole(role Role, value Value) {
+	if earlier, again := d.Values[role]; again && earlier.Text != value.Text && role < RetryWhile {
+		d.Replaced = append(d.Replaced, earlier)
+	}
+	d.Values[role], d.Read = value, append(d.Read, value)
 }
 
 // UsePolicy makes a Camel handler take its settings from a policy declared apart.
@@ -65,15 +88,21 @@ func (d *Declaration) SetsRetries() bool {
 // MaxInheritance also ends a cycle of references.
 const MaxInheritance = 32
 
-// EffectiveValues returns its own values and those that it inherits.
+// Lineage returns the declarations that it inherits from, the furthest first, and then itself.
+func (d *Declaration) Lineage() []*Declaration {
+	var lineage []*Declaration
+	for ; d != nil && len(lineage) < MaxInheritance && !slices.Contains(lineage, d); d = d.Inherits {
+		lineage = append(lineage, d)
+	}
+	slices.Reverse(lineage)
+	return lineage
+}
+
+// EffectiveValues returns its own values and those that it inherits. For Camel, see CamelValues.
 func (d *Declaration) EffectiveValues() map[Role]Value {
 	values := map[Role]Value{}
-	for depth := 0; d != nil && depth < MaxInheritance; d, depth = d.Inherits, depth+1 {
-		for role, value := range d.Values {
-			if _, overridden := values[role]; !overridden {
-				values[role] = value
-			}
-		}
+	for _, layer := range d.Lineage() {
+		maps.Copy(values, layer.Values)
 	}
 	return values
 }
@@ -91,10 +120,15 @@ func DeclarationOfClass(class string, at Place) *Declaration {
 	switch {
 	case !strings.HasPrefix(class, "org.apache."):
 		return nil
+	case strings.HasSuffix(class, "AggregationRepository"):
+		d := NewDeclaration(Camel, at)
+		d.Unrelated = true
+		return d
 	case camelClass.MatchString(class):
 		d := NewDeclaration(Camel, at)
 		d.DeadLetterChannel = strings.Contains(class, "DeadLetterChannel")
 		d.RuntimePolicy = strings.HasSuffix(class, ".RedeliveryPolicy")
+		d.PolicyDefinition = strings.HasSuffix(class, ".RedeliveryPolicyDefinition")
 		d.Transacted = strings.Contains(class, "Transaction")
 		return d
 	case classicClass.MatchString(class):

@@ -14,6 +14,7 @@ const (
 	ClassicClient  Product = "ActiveMQ Classic client"
 	ClassicPlugin  Product = "ActiveMQ Classic redeliveryPlugin"
 	Artemis        Product = "Artemis"
+	Qpid           Product = "Qpid JMS"
 	UnknownProduct Product = "unknown product"
 )
 
@@ -35,9 +36,11 @@ const (
 	JitterFactor
 	JitterPercent
 	DelayPattern
-	RetryWhile
 	Disabled
 	Async
+	// EarlierDelay is a Camel delay that was overridden after it had raised the cap.
+	EarlierDelay
+	RetryWhile
 	PolicyRef
 	UseOriginal
 	DeadLetterURI
@@ -66,6 +69,7 @@ var (
 		"redeliverydelaymultiplier": Multiplier, "redeliverymultiplier": Multiplier,
 		"redeliverycollisionavoidancefactor": JitterFactor,
 	}
+	qpidNames = map[string]Role{"maxredeliveries": Count}
 )
 
 // Role returns the role of one of the product's names.
@@ -76,6 +80,8 @@ func (p Product) Role(name string) (Role, bool) {
 		names = CamelNames
 	case Artemis:
 		names = ArtemisNames
+	case Qpid:
+		names = qpidNames
 	}
 	role, ok := names[Fold(name)]
 	return role, ok

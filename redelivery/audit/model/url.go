@@ -9,18 +9,23 @@ var (
 	urlOption = regexp.MustCompile(`(?i)(?:^|[?&="']|&amp;|\\u0026|&\\?\s+)` +
 		`jms\.(?:redeliveryPolicy\.(\w+)|nonBlockingRedelivery)=` +
 		`((?:\$\{[^{}\n]*\}|\{\{[^{}\n]*\}\}|\x00[^\x00]*\x00|[^&\s"'\x60(),;<>{}\\^\]])*)`)
+	// qpidOption matches the text before a value if the URL or the option is one that only Qpid JMS has.
+	qpidOption = regexp.MustCompile(`(?i)(?:\bamqp\w*://[^\s"']*|\.maxRedeliveries=)$`)
 	// A comment starts a line or follows a space, which leaves the // of a URL alone. Strings are matched to be kept.
 	commentOrString = regexp.MustCompile(`(?m)"(?:[^"\\\n]|\\.)*"|(?:^|[ \t])(?:#(?:[^{\n].*)?$|/\*[\s*](?s:.*?)\*/)|` +
 		`(?:^|[\s;)])//.*|<!--(?s:.*?)-->|^[ \t]*(?:(?i:@?rem)\s|::|;|-- ).*`)
 )
 
-// withoutComments blanks the comments of scripts and configuration languages, keeping line numbers.
-func withoutComments(text string) string {
+// LineBreaks returns only the line breaks of a text.
+func LineBreaks(text string) string { return strings.Repeat("\n", strings.Count(text, "\n")) }
+
+// WithoutComments blanks the comments of scripts and configuration languages, keeping line numbers.
+func WithoutComments(text string) string {
 	return commentOrString.ReplaceAllStringFunc(text, func(match string) string {
 		if match[0] == '"' {
 			return match
 		}
-		return strings.Repeat("\n", strings.Count(match, "\n"))
+		return LineBreaks(match)
 	})
 }
 
@@ -31,11 +36,11 @@ func FindURLs(text string, at Place) []*Declaration {
 		return nil
 	}
 	var urls URLScanner
-	urls.Scan(withoutComments(text), at)
+	urls.Scan(WithoutComments(text), at)
 	return urls.Found
 }
 
-// URLScanner finds ActiveMQ Classic's options in broker URLs. One URL may come in several pieces.
+// URLScanner finds the options of ActiveMQ Classic and Qpid JMS in URLs. One URL may come in several pieces.
 type URLScanner struct {
 	Found   []*Declaration
 	current *Declaration
@@ -54,6 +59,9 @@ func (s *URLScanner) Scan(text string, at Place) {
 		s.follow(gap)
 		if s.current == nil || s.current.InsideFailover != (s.open > 0) {
 			s.current = NewDeclaration(ClassicClient, at)
+			if qpidOption.MatchString(gap) {
+				s.current.Product = Qpid
+			}
 			s.current.InsideFailover = s.open > 0
 			s.Found = append(s.Found, s.current)
 		}
