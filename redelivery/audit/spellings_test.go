@@ -250,7 +250,8 @@ func TestNoFalseAlarm(t *testing.T) {
 			`LevelDBAggregationRepository">` + tenHourProperties + `</bean>`},
 		"repository properties": {"a.properties": "camel.beans.store=#class:" +
 			"org.apache.camel.JdbcAggregationRepository\ncamel.beans.store.maximumRedeliveries=-1"},
-		"reconnecting":               {"a.sh": "# not for redelivery\nURL=failover:(tcp://a)?useExponentialBackOff=true"},
+		"reconnecting": {"a.sh": "# not for redelivery\n" +
+			"URL=failover:(tcp://a)?useExponentialBackOff=true"},
 		"another library's back-off": {"a.json": `{"useExponentialBackOff": true}`},
 		"Java that declares or reads": {"A.java": `class A {
 			@Value("${a.maxRedeliveries:3}") int maxRedeliveries = 1;
