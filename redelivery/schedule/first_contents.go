@@ -10,6 +10,8 @@ import (
 // still finds all that remains of its first contents.
 const firstContentsKey = "first-contents"
 
+var firstContentsScript = loadScript("first_contents")
+
 // FirstContents returns what was recorded of an intake, or "".
 func (s *Schedule) FirstContents(ctx context.Context, intake string) (string, error) {
 	return query(ctx, s, func(master *redis.Client) (string, error) {
@@ -19,7 +21,6 @@ func (s *Schedule) FirstContents(ctx context.Context, intake string) (string, er
 
 // RecordFirstContents keeps an intake's record, unless it has one already.
 func (s *Schedule) RecordFirstContents(ctx context.Context, intake, record string) error {
-	return s.onMaster(ctx, func(master *redis.Client) error {
-		return master.HSetNX(ctx, s.key(firstContentsKey), intake, record).Err()
-	})
+	_, err := s.run(ctx, firstContentsScript, []string{s.key(firstContentsKey)}, intake, record)
+	return err
 }

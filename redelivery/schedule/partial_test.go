@@ -100,6 +100,7 @@ func (j *journey) steps() []func() error {
 		func() error { return j.Quarantine(ctx, j.batch, j.ids(2, 3)) },
 		func() error { j.expire(orders); return j.take(Limits{RatePerSecond: 1e6}) },
 		func() error { return j.Return(ctx, j.batch, j.batch.IDs(), time.Minute) },
+		func() error { return j.RecordFirstContents(ctx, "DLQ", "{}") },
 		func() error { return j.Pause(ctx, orders) },
 		func() error { return j.put(time.Minute, orders, "f") },
 		func() error { return errorOf(j.DueNow(ctx, orders)) },
