@@ -19,6 +19,8 @@ var ErrMustStay = errors.New("a message that cannot be carried must stay on the 
 type RefusedError struct {
 	Queue  string
 	Reason string
+	// OneMessage means that the refusal says nothing of the queue's other messages.
+	OneMessage bool
 }
 
 func (e *RefusedError) Error() string {

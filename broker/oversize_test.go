@@ -16,8 +16,10 @@ type limitedConnector struct {
 	hangUp      error
 	takesFiller bool
 	hangUps     int
-	stored      []int
-	restarts    atomic.Int32
+	// answers has the result for a body of each size that is not to be stored.
+	answers  map[int]error
+	stored   []int
+	restarts atomic.Int32
 }
 
 type limitedSender struct {
@@ -53,7 +55,10 @@ func (s *limitedSender) Send(_ context.Context, _ string, messages []*Message, _
 			FailUnanswered(results[i:], s.connector.hangUp)
 			break
 		}
-		s.connector.stored = append(s.connector.stored, len(message.Body.Data))
+		results[i] = s.connector.answers[len(message.Body.Data)]
+		if results[i] == nil {
+			s.connector.stored = append(s.connector.stored, len(message.Body.Data))
+		}
 	}
 	return results
 }

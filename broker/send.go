@@ -23,12 +23,14 @@ const (
 // ErrNoRoom is a transaction that was withdrawn before its commit. Nothing of it was stored.
 var ErrNoRoom = errors.New("the queue has no room for this many messages at once")
 
+var errNotSent = errors.New("not sent, since an earlier message was refused")
+
 // Send stores messages in queue, in order. It returns one result a message; see Sender.Send.
 func (c *Client) Send(ctx context.Context, queue string, messages []*Message) []error {
 	return c.send(ctx, queue, messages, true, transactionBytes)
 }
 
-// send goes in steps of at most maxBytes, and stops at one that fails.
+// send goes in steps of at most maxBytes, and stops at one that has a stepFailure.
 func (c *Client) send(ctx context.Context, queue string, messages []*Message, inOrder bool, maxBytes int) []error {
 	results := make([]error, len(messages))
 	for done := 0; done < len(messages); {
@@ -45,7 +47,7 @@ func (c *Client) send(ctx context.Context, queue string, messages []*Message, in
 				step = step[:1]
 			}
 			stepResults = sender.Send(ctx, queue, step, inOrder)
-			return FirstFailure(stepResults)
+			return stepFailure(stepResults)
 		})
 		if isHangUp(err) && stepResults != nil {
 			// The broker read no further, so the rest go again.
@@ -57,11 +59,25 @@ func (c *Client) send(ctx context.Context, queue string, messages []*Message, in
 		}
 		done += copy(results[done:], stepResults)
 		if err != nil {
+			if errors.As(err, new(*RefusedError)) && slices.Contains(stepResults, nil) {
+				err = errNotSent
+			}
 			FailUnanswered(results[done:], err)
 			break
 		}
 	}
 	return results
+}
+
+// stepFailure is the first result that may concern more than its own message.
+func stepFailure(results []error) error {
+	for _, err := range results {
+		refusal, refused := errors.AsType[*RefusedError](err)
+		if err != nil && !IsUnsupported(err) && (!refused || !refusal.OneMessage) {
+			return err
+		}
+	}
+	return nil
 }
 
 type batchLimit struct {

@@ -27,6 +27,7 @@ func answering(lists ...string) Request {
 
 func TestManagementConfirmsASendOnlyBetweenTwoGoodAnswers(t *testing.T) {
 	enabled, disabled := fmt.Sprintf(listedQueue, true), fmt.Sprintf(listedQueue, false)
+	const multicast = `{"data":[{"name":"orders","address":"orders","routingType":"MULTICAST","enabled":"true"}]}`
 	for name, c := range map[string]struct {
 		lists                    []string
 		sent, confirmed, refused bool
@@ -36,6 +37,7 @@ func TestManagementConfirmsASendOnlyBetweenTwoGoodAnswers(t *testing.T) {
 		"disabled":                 {lists: []string{disabled}, refused: true},
 		"disabled, on an old one":  {lists: []string{`{"data":[{"name":"orders","address":"orders"}]}`, "false"}, refused: true},
 		"disabled during the send": {lists: []string{enabled, disabled}, sent: true},
+		"multicast":                {lists: []string{multicast, multicast}, refused: true},
 		"failed before":            {lists: []string{""}},
 		"failed after":             {lists: []string{enabled, ""}, sent: true},
 		"not understood":           {lists: []string{`{"queues":[]}`}},

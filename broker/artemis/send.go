@@ -53,9 +53,6 @@ func (m *Management) checkQueue(ctx context.Context, target string) (queueState,
 	if err != nil {
 		return queue, err
 	}
-	if !qualified {
-		queue.RoutingType = "ANYCAST"
-	}
 	if !queue.exists() {
 		queue.PurgeOnNoConsumers = settings.DefaultPurgeOnNoConsumers
 		queue.LastValue, queue.LastValueKey = settings.DefaultLastValueQueue, settings.DefaultLastValueKey
@@ -66,12 +63,17 @@ func (m *Management) checkQueue(ctx context.Context, target string) (queueState,
 		reason = "when full it drops messages without a word; change its full policy from DROP to PAGE, BLOCK or FAIL"
 	case queue.exists() && queue.Address != address:
 		reason = fmt.Sprintf("it is bound to the address %s, so it must be named %[1]s::%s", queue.Address, queue.Name)
+	case !qualified && queue.RoutingType == "MULTICAST":
+		reason = fmt.Sprintf("it is a multicast queue, so it must be named %s::%s", queue.Address, queue.Name)
 	case !queue.exists() && (qualified || !settings.AutoCreateQueues):
 		// A send would make a subscription's queue anew, with nobody to read it.
 		reason = "it does not exist"
 	}
 	if reason != "" {
 		return queue, &broker.RefusedError{Queue: target, Reason: reason}
+	}
+	if !qualified {
+		queue.RoutingType = "ANYCAST"
 	}
 	return queue, nil
 }
@@ -85,7 +87,7 @@ func (m *Management) checkMessages(
 	for i, message := range messages {
 		if queue.Filter != "" && !surelyMatches(queue.Filter, message, m.retypes) {
 			reason := "it drops what does not match its filter, as this message may not: " + queue.Filter
-			results[i] = &broker.RefusedError{Queue: target, Reason: reason}
+			results[i] = &broker.RefusedError{Queue: target, Reason: reason, OneMessage: true}
 			continue
 		}
 		key := queue.lastValueKeyOf(message)
@@ -101,7 +103,7 @@ func (m *Management) checkMessages(
 		value := message.Properties.Get(key).Text
 		if waiting[key][value] > 0 {
 			reason := "it is a last-value queue, and this message would replace one that has the same " + key
-			results[i] = &broker.RefusedError{Queue: target, Reason: reason}
+			results[i] = &broker.RefusedError{Queue: target, Reason: reason, OneMessage: true}
 		}
 		waiting[key][value]++
 	}
