@@ -1,8 +1,9 @@
 package redelivery
 
 import (
-	"context"
+	"cmp"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 
@@ -17,15 +18,31 @@ const (
 	// largeBytes bounds the claims that start with a larger record. Each counts for at most half of it,
 	// so that one blocked queue leaves room for any other.
 	largeBytes = 48 << 20
+	// blockedAfter is how long a claim may hold its room before nobody counts on getting that back.
+	blockedAfter = 5 * time.Second
 )
 
 // budget bounds the bytes that releases have in hand, over all queues.
 type budget struct {
-	fullBatches, large *semaphore.Weighted
+	fullBatches *semaphore.Weighted
+
+	mu sync.Mutex
+	// held has the parts of largeBytes that are in use, and wanted those that queues wait for.
+	held   map[*reservation]share
+	wanted map[string]share
+}
+
+type share struct {
+	weight int64
+	since  time.Time
 }
 
 func newBudget() *budget {
-	return &budget{fullBatches: semaphore.NewWeighted(fullBatchBytes), large: semaphore.NewWeighted(largeBytes)}
+	return &budget{
+		fullBatches: semaphore.NewWeighted(fullBatchBytes),
+		held:        map[*reservation]share{},
+		wanted:      map[string]share{},
+	}
 }
 
 // reservation is one claim's part of the budget.
@@ -40,16 +57,47 @@ type reservation struct {
 
 func largeWeight(size int) int64 { return int64(min(max(size, batchBytes), largeBytes/2)) }
 
-// reserve waits until a record of this size may be loaded.
-func (b *budget) reserve(ctx context.Context, size int) (*reservation, error) {
-	if size <= smallBytes {
-		return &reservation{budget: b}, nil
+// reserve returns room for a record of this size, or else how long the queue has waited for it.
+// A queue that gets none must ask again or call stopWaiting.
+func (b *budget) reserve(queue string, size int) (reserved *reservation, waited time.Duration) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	reserved = &reservation{budget: b}
+	want := share{largeWeight(size), cmp.Or(b.wanted[queue].since, time.Now())}
+	delete(b.wanted, queue)
+	if size <= smallBytes || b.grant(reserved, want) {
+		return reserved, 0
 	}
-	weight := largeWeight(size)
-	if err := b.large.Acquire(ctx, weight); err != nil {
-		return nil, err
+	b.wanted[queue] = want
+	return nil, time.Since(want.since)
+}
+
+func (b *budget) stopWaiting(queue string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	delete(b.wanted, queue)
+}
+
+// grant leaves room for any queue that has waited longer, unless blocked claims keep that one out in any case.
+// The caller holds mu.
+func (b *budget) grant(r *reservation, want share) bool {
+	var used, blocked, kept int64
+	for _, held := range b.held {
+		used += held.weight
+		if time.Since(held.since) >= blockedAfter {
+			blocked += held.weight
+		}
 	}
-	return &reservation{budget: b, large: weight}, nil
+	for _, other := range b.wanted {
+		if other.since.Before(want.since) && blocked+other.weight <= largeBytes {
+			kept = max(kept, other.weight)
+		}
+	}
+	if used-r.large+want.weight+kept > largeBytes {
+		return false
+	}
+	r.large, b.held[r] = want.weight, share{want.weight, time.Now()}
+	return true
 }
 
 // limit returns the bytes to claim: a full batch if there is room for one.
@@ -69,17 +117,18 @@ func (r *reservation) fit(size int) bool {
 	case size <= smallBytes:
 		r.free()
 	case int64(size) > r.fullBatch && largeWeight(size) > r.large:
-		if !r.budget.large.TryAcquire(largeWeight(size) - r.large) {
-			return false
-		}
-		r.large = largeWeight(size)
+		r.budget.mu.Lock()
+		defer r.budget.mu.Unlock()
+		return r.budget.grant(r, share{largeWeight(size), time.Now()})
 	}
 	return true
 }
 
 func (r *reservation) free() {
 	r.budget.fullBatches.Release(r.fullBatch)
-	r.budget.large.Release(r.large)
+	r.budget.mu.Lock()
+	defer r.budget.mu.Unlock()
+	delete(r.budget.held, r)
 	r.fullBatch, r.large = 0, 0
 }
 

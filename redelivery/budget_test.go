@@ -2,6 +2,8 @@ package redelivery
 
 import (
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"redeliver/broker"
 )
@@ -21,9 +23,9 @@ func TestBudget(t *testing.T) {
 	}
 	total := 0
 	for range activeReleases + stalledReleases {
-		room, err := b.reserve(t.Context(), smallBytes)
-		if err != nil {
-			t.Fatal(err)
+		room, _ := b.reserve("orders", smallBytes)
+		if room == nil {
+			t.Fatal("a small record waits")
 		}
 		limit := room.limit()
 		if total += limit; !room.fit(limit) {
@@ -37,4 +39,27 @@ func TestBudget(t *testing.T) {
 	if _, fits := take(broker.MaxMessageBytes); !fits {
 		t.Error("what was freed is not to be had")
 	}
+}
+
+func TestAStreamOfSmallerRecordsDoesNotStarveTheLargest(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := newBudget()
+		b.reserve("blocked", 20e6)
+		advance(time.Minute)
+		var sending []*reservation
+		for range 10 {
+			for room, _ := b.reserve("smaller", 4e6); room != nil; room, _ = b.reserve("smaller", 4e6) {
+				sending = append(sending, room)
+			}
+			advance(roomPause)
+			if len(sending) > 0 {
+				sending[0].free()
+				sending = sending[1:]
+			}
+			if room, _ := b.reserve("largest", broker.MaxMessageBytes); room != nil {
+				return
+			}
+		}
+		t.Error("the largest record found no room")
+	})
 }

@@ -23,7 +23,8 @@ type fakeSchedule struct {
 
 	mu                  sync.Mutex
 	records             []*fakeRecord
-	paused              bool
+	paused, unanswered  bool
+	statsErr            error
 	stored              int
 	storeErr, finishErr error
 	quarantined         []schedule.ID
@@ -87,6 +88,19 @@ func (f *fakeSchedule) Claim(_ context.Context, queue string, limits schedule.Li
 	})
 }
 
+func (f *fakeSchedule) Largest(_ context.Context, queue string) (size int, err error) {
+	err = f.with(func() {
+		for _, record := range f.records {
+			if record.queue == queue {
+				size = max(size, len(record.Record.Message))
+			}
+		}
+	})
+	return size, err
+}
+
+func (*fakeSchedule) NextSize(context.Context, string) (int, bool, error) { return 0, false, nil }
+
 func (f *fakeSchedule) remove(ids []schedule.ID) {
 	f.records = slices.DeleteFunc(f.records, func(r *fakeRecord) bool { return slices.Contains(ids, r.ID) })
 }
@@ -143,11 +157,14 @@ func (f *fakeSchedule) Bind(_ context.Context, _, token, address string) error {
 }
 
 func (f *fakeSchedule) Stats(context.Context, ...string) ([]schedule.QueueStats, error) {
-	return []schedule.QueueStats{{Now: time.Now(), Paused: f.paused}}, nil
+	return []schedule.QueueStats{{Now: time.Now(), Paused: f.paused, Err: f.statsErr}}, nil
 }
 
-// AskSidecars is answered at once, as by another broker's sidecar.
+// AskSidecars is answered at once, as by another broker's sidecar, unless unanswered is set.
 func (f *fakeSchedule) AskSidecars(context.Context, string) error {
+	if f.unanswered {
+		return nil
+	}
 	return f.with(func() { f.binding.Answer += "yes" })
 }
 
@@ -164,7 +181,6 @@ func (*fakeSchedule) Epoch(context.Context) (time.Time, error)                  
 func (*fakeSchedule) Now(context.Context) (time.Time, error)                             { return time.Now(), nil }
 func (*fakeSchedule) Lease() time.Duration                                               { return 30 * time.Second }
 func (*fakeSchedule) Renew(context.Context, *schedule.Batch) error                       { return nil }
-func (*fakeSchedule) Largest(context.Context, string) (int, error)                       { return 1, nil }
 func (*fakeSchedule) Queues(context.Context) ([]string, error)                           { return nil, nil }
 func (*fakeSchedule) FindQueues(context.Context) ([]string, error)                       { return nil, nil }
 func (*fakeSchedule) Repair(context.Context, ...string) (map[string]int, error)          { return nil, nil }

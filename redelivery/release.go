@@ -20,7 +20,12 @@ const (
 	refusedPause = 2 * time.Second
 	// smallFor is how long a queue that was seen to have only small records is not asked again.
 	smallFor = time.Second
+	// A large retry that finds no room tries again after roomPause, and is reported after longRoomWait.
+	roomPause    = 100 * time.Millisecond
+	longRoomWait = time.Minute
 )
+
+var errNoRoom = errors.New("a large retry waits for other large ones to be sent; their queues may be full")
 
 type releaseSchedule interface {
 	leaseSchedule
@@ -50,10 +55,18 @@ func newReleaser(s *shared, waiting releaseSchedule) *releaser {
 // pass sends one batch of a queue's due retries, and says how soon the next is due.
 func (r *releaser) pass(stop, work context.Context, queue string) time.Duration {
 	queuePolicy, _, _ := r.rules.Queues.Match(queue)
-	reserved, err := r.reserveNext(stop, queue)
+	size, err := r.nextSize(stop, queue)
 	if err != nil {
+		r.budget.stopWaiting(queue)
 		_ = r.noteKeys(queue, err)
 		return longestPause
+	}
+	reserved, waited := r.budget.reserve(queue, size)
+	if reserved == nil {
+		if waited >= longRoomWait {
+			r.health.queueRelease.noteQueue(queue, errNoRoom)
+		}
+		return roomPause
 	}
 	defer r.free(reserved)
 	done := r.throttle.turn(stop)
@@ -62,7 +75,7 @@ func (r *releaser) pass(stop, work context.Context, queue string) time.Duration 
 	}
 	defer done()
 	// With no broker to send to, a claim would only keep records from sidecars that have one.
-	if _, err := r.broker.Connect(stop); r.health.send.note(err) != nil {
+	if _, err := r.broker.Connect(stop); r.health.send.note(err) != nil || r.inDoubt.Load() {
 		return longestPause
 	}
 	limits := schedule.Limits{Count: r.throttle.limit(queue), Bytes: reserved.limit(), RatePerSecond: queuePolicy.Rate}
@@ -88,7 +101,7 @@ func (r *releaser) pass(stop, work context.Context, queue string) time.Duration 
 func (r *releaser) endOlder(work context.Context, queue string, age time.Duration) error {
 	largest, err := r.schedule.Largest(work, queue)
 	reserved := &reservation{budget: r.budget}
-	if err != nil || !reserved.fit(largest) {
+	if err != nil || r.inDoubt.Load() || !reserved.fit(largest) {
 		return err
 	}
 	defer r.free(reserved)
@@ -102,18 +115,6 @@ func (r *releaser) endOlder(work context.Context, queue string, age time.Duratio
 
 func (r *releaser) noteKeys(queue string, err error) error {
 	return r.health.noteKeys(r.health.queueRelease, queue, err)
-}
-
-// reserveNext waits for room for the record that a claim on queue would load first.
-func (r *releaser) reserveNext(stop context.Context, queue string) (*reservation, error) {
-	size, err := r.nextSize(stop, queue)
-	if err != nil {
-		return nil, err
-	}
-	if size > smallBytes {
-		defer r.warnAfter(time.Minute, "a large retry waits for other large ones to be sent", queue).Stop()
-	}
-	return r.budget.reserve(stop, size)
 }
 
 func (r *releaser) warnAfter(delay time.Duration, text, queue string) *time.Timer {

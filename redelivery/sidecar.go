@@ -42,7 +42,11 @@ type shared struct {
 	firstRun time.Time
 	// running is set from when the intake first connects until the order to stop.
 	running atomic.Bool
+	// inDoubt is the keeper's InDoubt.
+	inDoubt atomic.Bool
 }
+
+var errInDoubt = errors.New("waiting to learn whether the schedule still belongs to this broker")
 
 // Sidecar takes failures from the broker and releases them when they are due.
 type Sidecar struct {
@@ -62,6 +66,9 @@ func (s *Sidecar) Metrics() *Metrics { return s.metrics }
 
 // Ready says what keeps the sidecar from its job, if anything does.
 func (s *Sidecar) Ready() error {
+	if s.inDoubt.Load() {
+		return errInDoubt
+	}
 	err := s.health.err()
 	if err == nil && !s.running.Load() {
 		return errors.New("not running")
@@ -79,7 +86,7 @@ func (s *Sidecar) CheckRules(ctx context.Context, rules Rules) error {
 
 func (s *Sidecar) newKeeper() *binding.Keeper {
 	binder := binding.Binder{Broker: s.broker, Schedule: s.schedule, Layout: s.rules.Layout}
-	return &binding.Keeper{Binder: binder, Intakes: s.rules.Intakes(), Log: s.log}
+	return &binding.Keeper{Binder: binder, Intakes: s.rules.Intakes(), Log: s.log, InDoubt: &s.inDoubt}
 }
 
 // Run works until ctx ends, then finishes what it holds. It returns an error only for a set-up that it refuses,

@@ -147,6 +147,88 @@ func TestASidecarStopsOnceItsScheduleIsAnotherBrokers(t *testing.T) {
 	})
 }
 
+func TestNothingIsStoredOrReleasedUnderAnotherToken(t *testing.T) {
+	inEnv(t, func(e env) {
+		e.start()
+		advance(time.Minute)
+		_ = e.redis.Bind(e.Context(), "", "other-token", "elsewhere")
+		advance(time.Second)
+		e.broker.Put("RETRY.orders", "ours")
+		e.due("orders", "theirs", never)
+		newReleaser(e.sidecar.shared, e.redis).pass(e.Context(), e.Context(), "orders")
+		advance(time.Minute)
+		e.wantQueue("RETRY.orders", "ours")
+		e.wantQueue("orders")
+		e.wantRecords(1, 0)
+	})
+}
+
+func TestWorkGoesOnOnceTheScheduleIsBoundAgain(t *testing.T) {
+	inEnv(t, func(e env) {
+		e.redis.unanswered = true
+		e.start()
+		advance(time.Minute)
+		_ = e.redis.Bind(e.Context(), "", "other-token", "elsewhere")
+		advance(2 * time.Second)
+		e.broker.Put("RETRY.orders", "a")
+		advance(time.Minute)
+		e.wantQueue("orders", "a")
+	})
+}
+
+func TestJoiningAScheduleWhoseMarkerIsMissing(t *testing.T) {
+	const list = "memory:0 or standby:0"
+	for name, c := range map[string]struct {
+		address          string
+		running, refused bool
+		damage           error
+	}{
+		"a failover list":                 {address: list, damage: schedule.ErrDamaged},
+		"the same list, in use elsewhere": {address: list, running: true, refused: true},
+		"another broker's, empty":         {address: "elsewhere:0"},
+		"another broker's, damaged":       {address: "elsewhere:0", damage: schedule.ErrDamaged, refused: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inEnv(t, func(e env) {
+				e.redis.binding = schedule.Binding{Token: "old", Address: c.address}
+				e.redis.unanswered, e.redis.statsErr = !c.running, c.damage
+				err := e.sidecar.newKeeper().Join(e.Context())
+				// Under the old token, two brokers would each have a marker.
+				kept := e.redis.binding.Token == "old"
+				if errors.As(err, new(*binding.ConflictError)) != c.refused || kept != c.refused {
+					e.Errorf("got %v, and the token %s", err, e.redis.binding.Token)
+				}
+			})
+		})
+	}
+}
+
+func TestARetryThatWaitsForRoomHoldsUpNoneThatFits(t *testing.T) {
+	inEnv(t, func(e env) {
+		large := strings.Repeat("x", 20e6)
+		for _, queue := range []string{"a.orders", "b.orders"} {
+			e.broker.Block(queue, true)
+			e.due(queue, large, never)
+		}
+		e.start()
+		advance(time.Second)
+		e.due("c.orders", large, never)
+		advance(time.Minute)
+		e.due("orders", large[:1e6], never)
+		advance(time.Minute)
+		e.wantRecords(1, 2)
+		if e.sidecar.Ready() == nil {
+			e.Error("ready while a retry finds no room")
+		}
+		e.broker.Block("a.orders", false)
+		advance(time.Second)
+		e.wantRecords(0, 1)
+		if err := e.sidecar.Ready(); err != nil {
+			e.Error(err)
+		}
+	})
+}
+
 func TestADamagedKeyAtSettlingIsNoOutage(t *testing.T) {
 	inEnv(t, func(e env) {
 		e.redis.finishErr = schedule.ErrDamaged

@@ -120,6 +120,9 @@ func (u *unstored) close() {
 
 // store returns why each queue that was left out failed. With no error, all other entries are durable.
 func (in *intake) store(work context.Context, entries []schedule.Entry) (failed map[string]error, err error) {
+	if in.inDoubt.Load() {
+		return nil, errInDoubt
+	}
 	err = in.schedule.Store(work, entries)
 	var partial *schedule.StoreError
 	if errors.As(err, &partial) {

@@ -6,6 +6,7 @@
 package binding
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -54,9 +55,13 @@ type State struct {
 	schedule.Binding
 	// Here means that the schedule is bound to this broker.
 	Here bool
-	// Running and Retries are known only for a schedule that is bound to another broker.
+	// unmarked means that only a failover list says so.
+	unmarked bool
+	// Running, Retries and Damage are known only for a schedule that is bound to another broker.
 	Running bool
 	Retries int
+	// Damage is why some queue's retries could not be counted.
+	Damage error
 }
 
 // Inspect finds out which broker the schedule is bound to. That takes several seconds if it is another.
@@ -66,10 +71,7 @@ func (b Binder) Inspect(ctx context.Context) (State, error) {
 	if err != nil || bound.Token == "" {
 		return state, err
 	}
-	state.Here = sameFailoverList(bound.Address, b.Broker.Address())
-	if !state.Here {
-		state.Here, err = b.findMarker(ctx, bound.Token)
-	}
+	state.Here, err = b.findMarker(ctx, bound.Token)
 	if errors.As(err, new(*broker.RefusedError)) {
 		return state, unchecked(err)
 	}
@@ -84,9 +86,15 @@ func (b Binder) Inspect(ctx context.Context) (State, error) {
 		return b.Inspect(ctx)
 	}
 	state.Running = latest.Answer != bound.Answer
+	// Two networks can each have the same list. A running sidecar's marker would have reached a failover pair.
+	if !state.Running && sameFailoverList(bound.Address, b.Broker.Address()) {
+		state.Here, state.unmarked = true, true
+		return state, nil
+	}
 	queues, err := b.Schedule.Stats(ctx)
 	for _, queue := range queues {
 		state.Retries += queue.Records()
+		state.Damage = cmp.Or(state.Damage, queue.Err)
 	}
 	return state, err
 }
@@ -99,6 +107,8 @@ func (e *ConflictError) Error() string { return e.Problem + "\n" + e.Fix }
 // Conflict returns a *ConflictError if the schedule is in use for another broker.
 func (s State) Conflict() error {
 	const ownName = "If this is a second broker, give it a name of its own in the configuration.\n"
+	const orBind = ownName +
+		"If it replaces that broker, or is that broker with its queues emptied, run: redeliver bind"
 	problem := fmt.Sprintf("the name %q belongs to another broker (%s)", s.Name, s.Address)
 	switch {
 	case s.Running:
@@ -109,8 +119,12 @@ func (s State) Conflict() error {
 	case s.Retries > 0:
 		return &ConflictError{
 			Problem: fmt.Sprintf("%s, whose waiting retries (%d) would go to the wrong broker", problem, s.Retries),
-			Fix: ownName +
-				"If it replaces that broker, or is that broker with its queues emptied, run: redeliver bind",
+			Fix:     orBind,
+		}
+	case s.Damage != nil:
+		return &ConflictError{
+			Problem: fmt.Sprintf("%s, whose waiting retries cannot be counted: %v", problem, s.Damage),
+			Fix:     orBind,
 		}
 	}
 	return nil
@@ -134,7 +148,8 @@ func (b Binder) join(ctx context.Context) (schedule.Binding, error) {
 	if err != nil {
 		return schedule.Binding{}, err
 	}
-	if state.Here {
+	// An unmarked broker gets a new token, so that two brokers never both have a marker for one.
+	if state.Here && !state.unmarked {
 		return state.Binding, b.Schedule.Bind(ctx, state.Token, state.Token, b.Broker.Address())
 	}
 	bound, err := b.Bind(ctx, state)
@@ -152,7 +167,8 @@ func (b Binder) Bind(ctx context.Context, seen State) (schedule.Binding, error) 
 	// The marker comes first, so that no crash leaves a token without one.
 	err := b.sendMarker(ctx, token)
 	// A broker that is full answers no send, and it needs its intakes emptied all the more.
-	if errors.As(err, new(*broker.RefusedError)) || errors.Is(err, context.DeadlineExceeded) && seen.Token == "" {
+	full := errors.Is(err, context.DeadlineExceeded)
+	if errors.As(err, new(*broker.RefusedError)) || full && (seen.Token == "" || seen.unmarked) {
 		err = unchecked(err)
 	}
 	if err == nil {

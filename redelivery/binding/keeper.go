@@ -28,6 +28,8 @@ type Keeper struct {
 	Binder
 	Intakes []string
 	Log     *zap.Logger
+	// InDoubt is set while the schedule may be another broker's. Nothing must be stored or claimed meanwhile.
+	InDoubt *atomic.Bool
 
 	// joined is nil while the sidecar has no token.
 	joined    atomic.Pointer[membership]
@@ -91,8 +93,15 @@ func (k *Keeper) poll(ctx context.Context) error {
 	case err != nil || joined == nil && time.Now().Before(k.nextJoin):
 		return err
 	case joined == nil || joined.Token != bound.Token:
-		return k.Join(ctx)
-	case joined.Question == bound.Question:
+		k.InDoubt.Store(joined != nil || bound.Token != "")
+		if err := k.Join(ctx); err != nil {
+			return err
+		}
+		k.InDoubt.Store(false)
+		return nil
+	}
+	k.InDoubt.Store(false)
+	if joined.Question == bound.Question {
 		return nil
 	}
 	if err := k.Schedule.AnswerAsSidecar(ctx, bound.Token); err != nil {

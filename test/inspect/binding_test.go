@@ -146,8 +146,9 @@ func TestAnEmptyScheduleAndAFailoverListPass(t *testing.T) {
 	i := newInstallation(t)
 	first, second := rig.SharedBroker(t, rig.Classic6), rig.SharedBroker(t, rig.Classic5)
 	i.start(second.AMQPURL).Stop()
-	i.start(first.AMQPURL + "," + second.AMQPURL)
+	sidecar := i.start(first.AMQPURL + "," + second.AMQPURL)
 	i.storeRetry(first)
+	sidecar.Stop()
 	i.start(second.AMQPURL + "," + first.AMQPURL)
 }
 
