@@ -62,6 +62,19 @@ func TestARetryWaitsForAConsumerOfAPurgingQueue(t *testing.T) {
 	})
 }
 
+func TestARetryWaitsWhileItsQueueIsMulticast(t *testing.T) {
+	onArtemis(t, func(s env) {
+		sidecar := s.start(quickly)
+		s.manage("broker", "destroyQueue", s.Queue)
+		s.manage("broker", "createQueue",
+			fmt.Sprintf(`{"name":%q,"address":%[1]q,"routing-type":"MULTICAST","auto-create-address":true}`, s.Queue))
+		s.Send(s, s.Intake(), order())
+		s.awaitRefusal(sidecar, "must be named "+s.Queue+"::"+s.Queue)
+		s.manage("broker", "destroyQueue", s.Queue)
+		s.wantSame(s.Queue, order(), s.Receive(s, s.Queue, 1)[0], retryHeaders...)
+	})
+}
+
 func TestAFilteredQueueGetsOnlyTheRetriesThatItKeeps(t *testing.T) {
 	onArtemis(t, func(s env) {
 		const filter = `"filter-string":"region IN ('eu', 'o''z') OR cents > 100"`
