@@ -53,6 +53,8 @@ type SetUp struct {
 	Server Server
 	// Stats has every queue by name. It is nil without working management.
 	Stats map[string]QueueStats
+	// FromHandler means that consumers send their failures to the intake, and the broker gets only what escapes them.
+	FromHandler bool
 	// Scratch is where probes may be sent.
 	Scratch QueueNames
 	// Intakes lists the configured intakes, or patterns for them.

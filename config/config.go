@@ -19,10 +19,12 @@ const DefaultListen = "127.0.0.1:9750"
 
 // Config is a checked configuration.
 type Config struct {
-	Name         string
-	Broker       Broker
-	Redis        Redis
-	Layout       policy.Layout
+	Name   string
+	Broker Broker
+	Redis  Redis
+	Layout policy.Layout
+	// ByHandler means that consumers send their failures to the intake. Otherwise the broker does, on a rollback.
+	ByHandler    bool
 	DelayCeiling time.Duration
 	Listen       string
 	ConsoleToken string `json:"-"`
@@ -57,13 +59,14 @@ func readDocument[T any](path string, content []byte, read func(root value) *T) 
 }
 
 func readConfig(root value) *Config {
-	top := root.section("name", "broker", "redis", "intake", "shared_intake", "dead_letter", "delay_ceiling",
-		"listen", "console_token", "console_token_file", "defaults", "queues")
+	top := root.section("name", "broker", "redis", "failures", "intake", "shared_intake", "dead_letter",
+		"delay_ceiling", "listen", "console_token", "console_token_file", "defaults", "queues")
 	c := &Config{
 		Name:         readName(top.require("name", "name: shop")),
 		Broker:       readBroker(top.require("broker", "broker: {url: amqp://localhost:5672}")),
 		Redis:        readRedis(top.require("redis", "redis: {url: redis://localhost:6379/0}")),
 		Layout:       readLayout(top),
+		ByHandler:    readFailures(top),
 		DelayCeiling: readCeiling(top.get("delay_ceiling")),
 		Listen:       readListen(top.get("listen")),
 		ConsoleToken: readSecret(top, "console_token"),

@@ -40,6 +40,15 @@ func readLayout(top section) policy.Layout {
 	return layout
 }
 
+func readFailures(top section) (byHandler bool) {
+	way, _ := top.get("failures").choice("handler", "rollback")
+	if way == "handler" && top.has("shared_intake") {
+		top.get("failures").fail("a handler needs an intake for each queue, since only a broker names a failure's " +
+			"origin: shared_intake and address::queue names need `failures: rollback`")
+	}
+	return way == "handler"
+}
+
 func readTemplate(v value, into *string) {
 	template, ok := v.text()
 	if !ok {

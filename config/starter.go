@@ -18,7 +18,8 @@ type Starter struct {
 	Name          string
 	Broker, Redis string
 	// Queues may be empty, for an example queue.
-	Queues []string
+	Queues    []string
+	ByHandler bool
 }
 
 //go:embed starter.yaml.tmpl

@@ -6,64 +6,35 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"redeliver/broker"
 	"redeliver/broker/check"
-	"redeliver/broker/probe"
 )
 
-// CheckBroker tries an intake's delivery limit with a probe, where management cannot show it.
-func (d Dialect) CheckBroker(ctx context.Context, setUp broker.SetUp, canProbe bool, checks *check.List) {
-	if setUp.Stats == nil && canProbe && setUp.SharedIntake == "" {
-		checks.Run(ctx, "delivery limit", func(ctx context.Context) check.Check { return d.probeLimit(ctx, setUp) })
+// CheckBroker asks for the delivery limit of intakes, where management cannot show it for each.
+func (Dialect) CheckBroker(ctx context.Context, setUp broker.SetUp, canProbe bool, checks *check.List) {
+	if setUp.Stats != nil || !canProbe || setUp.SharedIntake != "" || setUp.FromHandler {
+		return
 	}
-}
-
-// probeLimit fails a probe more often than Artemis allows by default.
-func (d Dialect) probeLimit(ctx context.Context, setUp broker.SetUp) check.Check {
-	const enoughDeliveries, enoughMisses = 12, 3
-	client, intake, first := setUp.Client, setUp.Scratch.Intake, probe.New()
-	consumeAbruptly := func(ctx context.Context, wanted broker.Subscription) (broker.Consumer, error) {
-		consumer, err := client.Consume(ctx, wanted)
-		return abruptConsumer{consumer}, err
-	}
-	pending := []*broker.Message{first}
-	// A dropped connection may lose the acknowledgement of any of these.
-	var finish []string
-	for delivered, missed := 0, 0; delivered < enoughDeliveries; {
-		// A second probe behind the first shows that the first is gone, without a wait.
-		follower := probe.New()
-		if err := errors.Join(client.Send(ctx, intake, append(pending, follower))...); err != nil {
-			return probe.Trouble(d, err, intake)
-		}
-		pending, finish = nil, append(finish, probe.Mark(follower))
-		open := consumeAbruptly
-		if delivered == enoughDeliveries-1 {
-			open, finish = client.Consume, append(finish, probe.Mark(first))
-		}
-		seen, err := probe.Collect(ctx, open, intake, probe.Mark(follower), finish...)
-		if err != nil {
-			return probe.Trouble(d, err, intake)
-		}
-		if seen[probe.Mark(first)] != nil {
-			delivered, missed = delivered+1, 0
-			continue
-		}
-		missed++
-		if missed == enoughMisses {
-			const detail = "a probe left %s after %d deliveries, and so could a failure that is not yet stored"
+	checks.Run(ctx, "delivery limit", func(ctx context.Context) check.Check {
+		intake := setUp.Scratch.Intake
+		var settings AddressSettings
+		err := Manage(ctx, setUp.Client, func(m *Management) (err error) {
+			settings, err = m.settings(ctx, intake)
+			return err
+		})
+		switch {
+		case err != nil:
+			return check.Skip(err.Error(), "")
+		case settings.MaxDeliveryAttempts > 0:
 			fix := keepSettings(setUp.IntakePrefix + "#" + setUp.IntakeSuffix)
-			return check.Fail(fmt.Sprintf(detail, intake, delivered), fix)
+			return check.Fail(fmt.Sprintf(leavesAtLimit, intake, settings.MaxDeliveryAttempts), fix)
 		}
-		time.Sleep(time.Duration(missed) * probe.Pause)
-	}
-	return check.Pass(fmt.Sprintf("a probe stayed in %s through %d deliveries", intake, enoughDeliveries))
+		return check.Pass("no delivery limit on " + intake)
+	})
 }
 
-type abruptConsumer struct{ broker.Consumer }
-
-func (c abruptConsumer) Close() { c.Abort() }
+const leavesAtLimit = "a message leaves %s after %d deliveries, and a lost connection can be one"
 
 // address is a queue, which may not exist yet, and the settings that apply to it.
 type address struct {
@@ -79,14 +50,19 @@ func (d Dialect) CheckQueue(ctx context.Context, setUp broker.SetUp, names broke
 			return judgeUnconvertible(names.Intake, d.CheckDeadLetterQueue(ctx, setUp.Client, names.Intake))
 		})
 	}
+	if setUp.FromHandler && !names.Wildcard {
+		checkHandlerRoute(ctx, setUp.Client, names, checks)
+	}
 	all, err := readAddresses(ctx, setUp, names)
 	if err != nil {
 		checks.Add("address settings", check.Skip(err.Error(), ""))
 		return
 	}
 	work, intake, own := all[0], all[1], all[1:]
-	checks.Add("dead-lettering", judgeDeadLettering(work, intake))
-	checks.Add("delivery limit", judgeKeeping(own))
+	if !setUp.FromHandler {
+		checks.Add("dead-lettering", judgeDeadLettering(work, intake))
+		checks.Add("delivery limit", judgeKeeping(own))
+	}
 	checks.Add("dropped sends", judgeDropping(work, own, setUp.Client.Driver().Alters != ""))
 }
 
@@ -155,8 +131,7 @@ func judgeKeeping(own []address) check.Check {
 		names = append(names, a.name)
 		var problems []string
 		if a.MaxDeliveryAttempts > 0 {
-			const problem = "a message leaves %s after %d deliveries, and a lost connection can be one"
-			problems = append(problems, fmt.Sprintf(problem, a.name, a.MaxDeliveryAttempts))
+			problems = append(problems, fmt.Sprintf(leavesAtLimit, a.name, a.MaxDeliveryAttempts))
 		}
 		if a.ExpiryDelay >= 0 || a.MaxExpiryDelay >= 0 {
 			problems = append(problems, "messages in "+a.name+" are made to expire")

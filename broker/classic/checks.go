@@ -28,8 +28,11 @@ type failedProbes struct {
 	tooLong string
 }
 
-// CheckBroker tries dead-lettering with probes, since Classic does not show its strategy.
+// CheckBroker tries dead-lettering with probes, since Classic does not show its strategy. A handler needs none.
 func (d Dialect) CheckBroker(ctx context.Context, setUp broker.SetUp, canProbe bool, checks *check.List) {
+	if setUp.FromHandler {
+		return
+	}
 	probes := failedProbes{SetUp: setUp, mark: rand.Text()}
 	checks.Run(ctx, "dead-lettering", func(ctx context.Context) check.Check {
 		if !canProbe {
@@ -144,16 +147,22 @@ func (p *failedProbes) remove(ctx context.Context, queue string, ids []string) {
 }
 
 func (Dialect) CheckQueue(_ context.Context, setUp broker.SetUp, names broker.QueueNames, checks *check.List) {
-	routing := check.Skip("Classic does not show whether a policyEntry for this queue replaces "+
-		"the one that the probe met", "")
-	if arrived := setUp.Stats[names.Intake].Enqueued; arrived > 0 && setUp.SharedIntake == "" {
-		routing = check.Pass(fmt.Sprintf("%d failures have reached %s", arrived, names.Intake))
+	// A handler's send and acknowledgement are one transaction, which a cache cannot split.
+	if !setUp.FromHandler {
+		checks.Add("dead-lettering", judgeRouting(setUp, names.Intake))
+		checks.Add("intake cache", judgeCache(setUp, names.Intake))
 	}
-	checks.Add("dead-lettering", routing)
-	checks.Add("intake cache", judgeCache(setUp, names.Intake))
 	if dead := setUp.Stats[names.DeadLetter]; dead.BrowseLimit > 0 && !names.Wildcard {
 		checks.Add("browse limit", judgeBrowseLimit(dead))
 	}
+}
+
+func judgeRouting(setUp broker.SetUp, intake string) check.Check {
+	if arrived := setUp.Stats[intake].Enqueued; arrived > 0 && setUp.SharedIntake == "" {
+		return check.Pass(fmt.Sprintf("%d failures have reached %s", arrived, intake))
+	}
+	return check.Skip("Classic does not show whether a policyEntry for this queue replaces "+
+		"the one that the probe met", "")
 }
 
 // judgeCache looks for what lets Classic write a failure's removal to disk before its copy in the intake.

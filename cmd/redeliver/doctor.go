@@ -18,7 +18,7 @@ func newDoctorCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Try the live broker and Redis, and say what to fix",
-		Long: `Check the broker's dead-letter set-up, this account's rights, and Redis's durability. Each check ends ok,
+		Long: `Check that failures reach their intake, this account's rights, and Redis's durability. Each check ends ok,
 failed or not checked, and a failure comes with the lines to paste.
 Probes go through the queue ` + doctor.Scratch + `. No other message is taken or changed.
 
@@ -35,7 +35,7 @@ Exits 1 if a check fails.`,
 func runDoctor(cmd *cobra.Command, _ []string, s servers) error {
 	result := doctor.Doctor{
 		Rules: s.rules(), Broker: s.Broker, Schedule: s.Schedule,
-		AcceptStompLimits: s.Config.Broker.AcceptStompLimits,
+		AcceptStompLimits: s.Config.Broker.AcceptStompLimits, ByHandler: s.Config.ByHandler,
 	}.Run(cmd.Context())
 	return cmp.Or(cmd.Context().Err(), printReport(cmd, result, printDoctor), failIf(result.Failed > 0))
 }

@@ -73,6 +73,7 @@ func keysNeedingRestart(running, file *config.Config) (keys []string) {
 		"name":          a.Name == b.Name,
 		"broker":        sameBrokerTLS && reflect.DeepEqual(a.Broker, b.Broker),
 		"redis":         sameRedisTLS && reflect.DeepEqual(a.Redis, b.Redis),
+		"failures":      a.ByHandler == b.ByHandler,
 		"intake":        a.Layout.Intake == b.Layout.Intake,
 		"shared_intake": a.Layout.SharedIntake == b.Layout.SharedIntake,
 		"dead_letter":   a.Layout.DeadLetter == b.Layout.DeadLetter,

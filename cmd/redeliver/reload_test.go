@@ -32,6 +32,7 @@ queues: {orders: {max_retries: 3}}
 		replace(pki.ServerCert, other.ServerCert, pki.ServerKey, other.ServerKey): "redis",
 		running + "intake: FAILED.{queue}\ndead_letter: GONE.{queue}":             "dead_letter intake",
 		running + "delay_ceiling: 2h\nlisten: 127.0.0.1:1":                        "delay_ceiling listen",
+		running + "failures: handler":                                             "failures",
 		running + "console_token: sixteen-characters":                             "console_token",
 	} {
 		if got := strings.Join(keysNeedingRestart(parse(running), parse(file)), " "); got != want {

@@ -32,6 +32,9 @@ func (e *examination) checkBroker(ctx context.Context, checks *check.List) (conn
 	})
 	e.Server.CheckBroker(ctx, e.SetUp, canProbe, checks)
 	const unseen = "their settings cannot be seen from here; `redeliver audit` reads their source"
+	if e.ByHandler {
+		advice.Consumers = "the file from `redeliver init --handler`, and no retries of their own"
+	}
 	checks.Add("consumers", check.Skip(unseen, advice.Consumers))
 	return true
 }

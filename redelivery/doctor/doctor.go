@@ -28,6 +28,8 @@ type Doctor struct {
 	Broker            *broker.Client
 	Schedule          *schedule.Schedule
 	AcceptStompLimits bool
+	// ByHandler means that consumers send their failures to the intake themselves.
+	ByHandler bool
 }
 
 // Finding is a check, and what was checked.
@@ -67,7 +69,7 @@ func (d Doctor) examine() *examination {
 	layout := d.Rules.Layout
 	prefix, suffix, _ := strings.Cut(layout.Intake, policy.Placeholder)
 	return &examination{Doctor: d, SetUp: broker.SetUp{
-		Client: d.Broker, Scratch: d.namesOf(Scratch), Intakes: d.Rules.Intakes(),
+		Client: d.Broker, Scratch: d.namesOf(Scratch), Intakes: d.Rules.Intakes(), FromHandler: d.ByHandler,
 		IntakePrefix: prefix, IntakeSuffix: suffix, SharedIntake: layout.SharedIntake,
 	}}
 }

@@ -3,6 +3,7 @@ package doctor
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"redeliver/broker"
 	"redeliver/broker/brokertest"
@@ -78,4 +79,33 @@ func TestAWildcardIsJudgedByCapabilities(t *testing.T) {
 	wantChecks(t, b, "mail.>", map[string]string{
 		"intake": "failed: shared_intake: DLQ", "rights": "not checked: intake check", "strays": "not checked: wildcard",
 	})
+}
+
+func TestUnderAHandlerEachEscapeIsReported(t *testing.T) {
+	now := time.Now()
+	for _, c := range []struct {
+		failure broker.Failure
+		sent    time.Time
+		status  check.Status
+		text    string
+	}{
+		{broker.Failure{Origin: "orders"}, now, check.Failed, "requeue --from-queue DLQ orders"},
+		{broker.Failure{Origin: "orders"}, now.Add(-2 * recent), check.OK, "requeue --from-queue DLQ orders"},
+		{broker.Failure{Origin: "orders", Expired: true}, now, check.OK, "none of its failures"},
+		{broker.Failure{Origin: "other"}, now, check.OK, "none of its failures"},
+		{broker.Failure{Origin: "RETRY.orders"}, now, check.Failed, "from RETRY.orders to DLQ"},
+	} {
+		b, stray := brokertest.New(), brokertest.Text("")
+		stray.Timestamp = c.sent
+		b.PutDelivery("DLQ", broker.Delivery{Message: stray, Failure: c.failure})
+		b.Put("RETRY.orders", "a busy intake excuses nothing")
+		rules := redelivery.Rules{Layout: policy.DefaultLayout, Queues: &policy.Set{}}
+		e := Doctor{Rules: rules, Broker: b.Client(), ByHandler: true}.examine()
+		e.checkConnection(t.Context())
+		got := e.checkStrays(t.Context(), e.namesOf("orders"))
+		e.Broker.Close()
+		if got.Status != c.status || !strings.Contains(got.Detail+got.Fix, c.text) {
+			t.Errorf("%+v: got %+v", c, got)
+		}
+	}
 }

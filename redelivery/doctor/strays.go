@@ -11,6 +11,7 @@ import (
 	"redeliver/broker/check"
 	"redeliver/broker/probe"
 	"redeliver/dlq"
+	"redeliver/redelivery/policy"
 	"redeliver/redelivery/report"
 )
 
@@ -52,18 +53,37 @@ func (e *examination) straysOf(ctx context.Context, names broker.QueueNames) (ti
 		selector := broker.Selector{}.And(e.Server.FailedIn(names.Work))
 		options := broker.BrowseOptions{Queue: e.Server.DefaultDeadLetterQueue(), Selector: selector, Quick: true}
 		err = e.Broker.BrowseOnce(ctx, options, func(delivery *broker.Delivery) error {
-			times = append(times, delivery.Message.Timestamp)
+			if e.isFailure(dlq.InfoOf(delivery)) {
+				times = append(times, delivery.Message.Timestamp)
+			}
 			return nil
 		})
 		return times, err
 	}
 	for _, letter := range e.strays.letters {
 		_, pattern, _ := e.Rules.Queues.Match(letter.Queue)
-		if letter.Queue != "" && (letter.Queue == names.Work || pattern == names.Work) {
+		if letter.Queue != "" && e.isFailure(letter) && (letter.Queue == names.Work || pattern == names.Work) {
 			times = append(times, letter.Time)
 		}
 	}
 	return times, nil
+}
+
+// isFailure leaves out what expired, which no handler sees.
+func (e *examination) isFailure(letter dlq.DeadLetterInfo) bool {
+	return !e.ByHandler || letter.Reason != string(policy.Expired)
+}
+
+// checkDisplaced finds what the broker took out of the sidecar's own queues at their delivery limit.
+func (e *examination) checkDisplaced(names broker.QueueNames, faults *check.Faults) {
+	for _, queue := range []string{names.Intake, names.DeadLetter, names.Hold} {
+		from := func(letter dlq.DeadLetterInfo) bool { return letter.Queue == queue && e.isFailure(letter) }
+		if slices.ContainsFunc(e.strays.letters, from) {
+			own := e.Server.DefaultDeadLetterQueue()
+			faults.Add("the broker has moved messages from "+queue+" to "+own,
+				"To put them back, select them in "+own+" in the broker's console, and press Retry.")
+		}
+	}
 }
 
 // checkStrays notices failures that pass the intake by.
@@ -73,6 +93,19 @@ func (e *examination) checkStrays(ctx context.Context, names broker.QueueNames) 
 		return check.Pass(own + " is the intake")
 	}
 	e.strays.once.Do(func() { e.readStrays(ctx) })
+	found := e.judgeStrays(ctx, names)
+	var faults check.Faults
+	if e.ByHandler {
+		e.checkDisplaced(names, &faults)
+	}
+	if len(faults.Problems) > 0 && found.Fix != "" {
+		faults.Add(found.Detail, found.Fix)
+	}
+	return faults.Or(found)
+}
+
+func (e *examination) judgeStrays(ctx context.Context, names broker.QueueNames) check.Check {
+	own, intake := e.Server.DefaultDeadLetterQueue(), names.Intake
 	seen := len(e.strays.letters)
 	if e.strays.err == nil && seen > 0 && !e.Server.ShowsOrigin && names.Wildcard {
 		return check.Skip("over "+e.Broker.Driver().Name+", "+own+" cannot be searched for a wildcard", "")
@@ -89,8 +122,15 @@ func (e *examination) checkStrays(ctx context.Context, names broker.QueueNames) 
 
 	found := fmt.Sprintf("%d of its failures are in %s", len(times), own)
 	rescue := fmt.Sprintf("To retry them: redeliver requeue --from-queue %s %s", own, report.ShellWord(names.Work))
-	wasUsed := e.Stats[intake].Enqueued > 0 || slices.Contains(e.retried, names.Work)
 	newest := slices.MaxFunc(times, time.Time.Compare)
+	switch {
+	case e.ByHandler && time.Since(newest) > recent:
+		return check.Advise(found+", all sent over an hour ago", rescue)
+	case e.ByHandler:
+		const why = "A consumer lacks the handler, or crashed on them, or could not send to "
+		return check.Fail(found+": they escaped the handler", why+intake+".\n"+rescue)
+	}
+	wasUsed := e.Stats[intake].Enqueued > 0 || slices.Contains(e.retried, names.Work)
 	if e.holdsAny(ctx, intake) || wasUsed && time.Since(newest) > recent {
 		const earlier = " gets failures too, so they are taken to be from an earlier set-up"
 		return check.Advise(found+", but "+intake+earlier, rescue)
