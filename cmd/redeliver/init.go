@@ -91,7 +91,7 @@ func startingFiles(path string, starter config.Starter, java handler.File) ([]ne
 func handlerFile(configPath string, settings *config.Config, java handler.File) (newFile, error) {
 	java.Intake, java.Queues = settings.Layout.Intake, settings.Queues.Patterns()
 	content, err := java.Render()
-	remark := " Move it beside your application's main class, which must be in the package " + java.Package + "."
+	remark := " Move it beside your application's main class, in the same package."
 	if !settings.ByHandler {
 		remark += "\nOnce the application runs with it, set `failures: handler` in " + report.Printable(configPath) + "."
 	}

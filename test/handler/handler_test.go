@@ -49,8 +49,8 @@ type env struct {
 // init runs the command, and then edits the file as a user would.
 func (e *env) init(framework string, queues []string, edits ...string) {
 	e.config = filepath.Join(e.TempDir(), "redeliver.yaml")
-	args := []string{"init", "-c", e.config, "--handler", framework, "--broker", e.Broker.JMSURL, "--redis", e.Redis.URL()}
-	e.RunCLI(0, append(args, queues...)...)
+	servers := []string{"--broker", e.Broker.JMSURL, "--redis", e.Redis.URL()}
+	e.RunCLI(0, slices.Concat([]string{"init", "-c", e.config, "--handler", framework}, servers, queues)...)
 	e.edit(edits...)
 }
 
@@ -87,7 +87,8 @@ func checkDoctor(e env) {
 
 	// The same broker is not set up for rollback.
 	e.edit("failures: handler", "failures: rollback", "  management:", "  # management:")
-	e.doctor(1, map[rig.Kind]string{rig.Classic6: "went to ActiveMQ.DLQ", rig.Artemis: "after 10 deliveries"}[e.Broker.Kind])
+	faults := map[rig.Kind]string{rig.Classic6: "went to ActiveMQ.DLQ", rig.Artemis: "after 10 deliveries"}
+	e.doctor(1, faults[e.Broker.Kind])
 	if left := e.Broker.Count(e, own) + e.Broker.Count(e, doctor.Scratch); left > 0 {
 		e.Errorf("%d probes were left", left)
 	}
