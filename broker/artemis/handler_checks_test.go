@@ -10,7 +10,8 @@ import (
 func TestAHandlersQueuesFailOnlyWhereAMessageCanBeLost(t *testing.T) {
 	stock := func(name string, change func(*routedAddress)) routedAddress {
 		a := routedAddress{address{name: name, AddressSettings: AddressSettings{
-			DeadLetterAddress: "DLQ", MaxDeliveryAttempts: 10, ExpiryDelay: -1, MaxExpiryDelay: -1, AutoCreateQueues: true,
+			DeadLetterAddress: "DLQ", MaxDeliveryAttempts: 10,
+			ExpiryDelay: -1, MaxExpiryDelay: -1, AutoCreateQueues: true,
 		}}, true}
 		change(&a)
 		return a

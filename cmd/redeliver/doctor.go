@@ -18,8 +18,8 @@ func newDoctorCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Try the live broker and Redis, and say what to fix",
-		Long: `Check that failures reach their intake, this account's rights, and Redis's durability. Each check ends ok,
-failed or not checked, and a failure comes with the lines to paste.
+		Long: `Check that failures reach their intake, this account's rights, and Redis's durability.
+Each check ends ok, failed or not checked, and a failure comes with the lines to paste.
 Probes go through the queue ` + doctor.Scratch + `. No other message is taken or changed.
 
 Exits 1 if a check fails.`,

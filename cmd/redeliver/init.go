@@ -93,7 +93,8 @@ func handlerFile(configPath string, settings *config.Config, java handler.File) 
 	content, err := java.Render()
 	remark := " Move it beside your application's main class, in the same package."
 	if !settings.ByHandler {
-		remark += "\nOnce the application runs with it, set `failures: handler` in " + report.Printable(configPath) + "."
+		const next = "\nOnce the application runs with it, set `failures: handler` in %s."
+		remark += fmt.Sprintf(next, report.Printable(configPath))
 	}
 	return newFile{filepath.Join(filepath.Dir(configPath), handler.FileName), content, 0o644, remark}, err
 }
