@@ -32,6 +32,8 @@ type Capabilities struct {
 	// RetainsAcks means that the broker keeps a moved message in memory for as long as the consumer lasts, unless
 	// it was acknowledged cumulatively.
 	RetainsAcks bool
+	// AcksByID means that an ack names its message by id alone, whatever queue it came from.
+	AcksByID bool
 
 	// HandBackMarks means that even a clean hand-back marks a message redelivered.
 	HandBackMarks bool

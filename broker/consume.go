@@ -3,6 +3,7 @@ package broker
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 )
 
@@ -36,6 +37,11 @@ func (s Subscription) CloseTimeout() time.Duration {
 		return 2 * time.Minute
 	}
 	return CloseTimeout
+}
+
+// ReadsSeveral tells whether deliveries may come from more than one queue.
+func (s Subscription) ReadsSeveral() bool {
+	return len(s.Queues) > 1 || strings.ContainsAny(strings.Join(s.Queues, ""), "*>#")
 }
 
 // unsupportedOption names an option that a server would otherwise ignore.
@@ -97,7 +103,11 @@ func (c *Client) Consume(ctx context.Context, subscription Subscription) (Consum
 		if err != nil {
 			return nil, err
 		}
-		return checkedConsumer{consumer, &c.sizeLimit}, nil
+		checked := checkedConsumer{Consumer: consumer, sizeLimit: &c.sizeLimit}
+		if server.AcksByID && subscription.ReadsSeveral() {
+			checked.twins = &twins{open: map[string][]twin{}}
+		}
+		return checked, nil
 	})
 }
 
@@ -105,6 +115,8 @@ func (c *Client) Consume(ctx context.Context, subscription Subscription) (Consum
 type checkedConsumer struct {
 	Consumer
 	sizeLimit *sizeLimit
+	// twins is nil where an ack cannot be mistaken.
+	twins *twins
 }
 
 func (c checkedConsumer) Next(ctx context.Context, limit int) ([]*Delivery, error) {
@@ -117,5 +129,29 @@ func (c checkedConsumer) Next(ctx context.Context, limit int) ([]*Delivery, erro
 			delivery.Problem = fmt.Errorf("%w. %s", delivery.Problem, c.Server().LeftWarning)
 		}
 	}
+	if c.twins != nil {
+		c.twins.received(deliveries)
+	}
 	return deliveries, err
+}
+
+func (c checkedConsumer) Ack(ctx context.Context, deliveries []*Delivery) error {
+	if c.twins == nil {
+		return c.Consumer.Ack(ctx, deliveries)
+	}
+	c.twins.mu.Lock()
+	defer c.twins.mu.Unlock()
+	return c.Consumer.Ack(ctx, c.twins.release(deliveries))
+}
+
+func (c checkedConsumer) Transact(ctx context.Context, moves []Move) error {
+	err := c.Consumer.(Transactor).Transact(ctx, moves)
+	if c.twins != nil && err == nil {
+		c.twins.mu.Lock()
+		defer c.twins.mu.Unlock()
+		for _, move := range moves {
+			c.twins.release([]*Delivery{move.Delivery})
+		}
+	}
+	return err
 }

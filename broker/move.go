@@ -32,7 +32,7 @@ func (c *Client) Move(ctx context.Context, from Consumer, moves []Move) (done []
 		return nil, errNoTarget
 	}
 	if from.Server().AtomicMove {
-		err := from.(checkedConsumer).Consumer.(Transactor).Transact(ctx, moves)
+		err := from.(Transactor).Transact(ctx, moves)
 		if isHangUp(err) {
 			bySize := func(a, b Move) int { return a.Delivery.Message.Size() - b.Delivery.Message.Size() }
 			slices.MaxFunc(moves, bySize).Delivery.Problem = ErrOversize

@@ -85,15 +85,17 @@ type javaOptions struct {
 var (
 	certificateOption = regexp.MustCompile(`keystore|truststore|trustall|verifyhost`)
 	alwaysSo          = regexp.MustCompile(`verifyhost(name)?=true$|trustall=false$`)
-	// Artemis also takes a semicolon between options.
+	// Artemis also takes a semicolon between options. Clients whose options start with "jms." do not.
 	nextOption = regexp.MustCompile(`;([\w.]+=)`)
 )
 
 // readOptions refuses those about certificates, which it would be unsafe to ignore.
 func readOptions(query string) (found javaOptions, err error) {
+	if !strings.Contains(query, "jms.") {
+		query = nextOption.ReplaceAllString(query, "&$1")
+	}
 	// What cannot be read is one more option to ignore.
-	query = strings.ReplaceAll(nextOption.ReplaceAllString(query, "&$1"), ";", "%3B")
-	options, _ := url.ParseQuery(query)
+	options, _ := url.ParseQuery(strings.ReplaceAll(query, ";", "%3B"))
 	for name := range options {
 		value, lower := options.Get(name), strings.ToLower(name)
 		switch {

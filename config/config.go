@@ -63,7 +63,7 @@ func readConfig(root value) *Config {
 		"delay_ceiling", "listen", "console_token", "console_token_file", "defaults", "queues")
 	c := &Config{
 		Name:         readName(top.require("name", "name: shop")),
-		Broker:       readBroker(top.require("broker", "broker: {url: amqp://localhost:5672}")),
+		Broker:       readBroker(top.require("broker", "broker: {url: tcp://localhost:61616}")),
 		Redis:        readRedis(top.require("redis", "redis: {url: redis://localhost:6379/0}")),
 		Layout:       readLayout(top),
 		ByHandler:    readFailures(top),

@@ -30,6 +30,7 @@ func TestBrokerURLs(t *testing.T) {
 		"amqp://u:p%2F,@x@a":                                                                    "u:p/,@x amqp://a:5672",
 		"failover:amqp://a,amqp://b":                                                            ": amqp://a:5672 amqp://b:5672",
 		"failover:(amqp://u:p@a:1?amqp.idleTimeout=9,amqps://b)?randomize=false":                "u:p amqp://a:1 amqps://b:5671",
+		"tcp://a:1?jms.clientID=app@host&jms.userName=u&jms.password=a;b=c":                     "u:a;b=c tcp://a:1",
 		"failover://(amqp://a)?jms.username=u&jms.password=p":                                   "u:p amqp://a:5672",
 	} {
 		b, err := ParseBrokerURL(text)

@@ -22,14 +22,17 @@ type serverURL struct {
 
 var (
 	urlParts = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+]{0,20})://(?:(.*)@)?([^/?#]*)([^?#]*)(?:\?([^#]*))?$`)
-	hostPort = regexp.MustCompile(`^(?:\[([0-9A-Fa-f:.]+(?:%[\w.-]+)?)\]|([\w.-]+))(?::(\d+))?$`)
+	// An @ among options ends no credentials.
+	urlOptions = regexp.MustCompile(`\?[\w.]+=.*`)
+	hostPort   = regexp.MustCompile(`^(?:\[([0-9A-Fa-f:.]+(?:%[\w.-]+)?)\]|([\w.-]+))(?::(\d+))?$`)
 
 	errNotEncoded = errors.New("the URL's credentials must be percent-encoded " +
 		"(/ as %2F, ? as %3F, # as %23, % as %25, @ as %40)")
 )
 
 func parseServerURL(text, example string) (serverURL, error) {
-	parts := urlParts.FindStringSubmatch(strings.TrimSpace(text))
+	text = urlOptions.ReplaceAllStringFunc(strings.TrimSpace(text), strings.NewReplacer("@", "%40").Replace)
+	parts := urlParts.FindStringSubmatch(text)
 	if parts == nil {
 		return serverURL{}, errors.New("not a URL such as " + example)
 	}

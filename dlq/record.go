@@ -75,7 +75,8 @@ func RecordOf(delivery *broker.Delivery, protocol string) Record {
 	if m.Body.Encoding != broker.PlainEncoding {
 		exact = typed(encodingNames[m.Body.Encoding], string(m.Body.Data), false)
 	}
-	if readable, err := amqp.FromOpenWire(m); err == nil {
+	readable, untranslated := amqp.FromOpenWire(m)
+	if untranslated == nil {
 		m = readable
 	}
 	record := Record{
@@ -86,6 +87,9 @@ func RecordOf(delivery *broker.Delivery, protocol string) Record {
 		CorrelationID: typedValue(m.CorrelationID), ReplyTo: typedValue(m.ReplyTo), Type: typedValue(m.Type),
 		GroupID: typedValue(m.GroupID), GroupSequence: typedValue(m.GroupSequence),
 		Body: typed(m.Body.Kind.String(), string(m.Body.Data), m.Body.Kind == broker.TextBody),
+	}
+	if untranslated != nil && m.Body.Kind != broker.BlobBody {
+		record.Incomplete = "it is shown in OpenWire's own encoding: " + untranslated.Error()
 	}
 	if delivery.Problem != nil {
 		record.Incomplete = delivery.Problem.Error()

@@ -18,6 +18,7 @@ import (
 func payloadOf(v variant, queue string, m *broker.Message, now time.Time) ([]byte, error) {
 	m, err := FromOpenWire(m)
 	if err == nil {
+		m = withTypedID(v, m)
 		err = checkSupported(v, m)
 	}
 	if err != nil {

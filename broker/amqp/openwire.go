@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -145,6 +146,9 @@ func ToOpenWire(m *broker.Message) (_ *broker.Message, err error) {
 	if m.Body, err = bodyToOpenWire(m.Body); err != nil {
 		return nil, err
 	}
+	if isTextual(m) {
+		m.Body.Kind = broker.TextBody
+	}
 	if m.CorrelationID.Kind == broker.Opaque {
 		m.CorrelationID, err = typedIDText(encoded(m.CorrelationID.Text))
 	}
@@ -171,17 +175,14 @@ func hasAMQP(m *broker.Message) bool {
 		slices.ContainsFunc(m.Properties, opaque) || slices.ContainsFunc(m.Extras, extra)
 }
 
-// typedIDText spells an id that is no string as Classic does.
-func typedIDText(id encoded) (broker.Value, error) {
-	switch {
-	case id.is(codeUlong0, codeSmallUlng, codeUlong):
-		return broker.StringValue("AMQP_ULONG:" + idText(id)), nil
-	case id.is(codeUUID):
-		return broker.StringValue("AMQP_UUID:" + idText(id)), nil
-	case id.is(codeBinary8, codeBinary32):
-		return broker.StringValue("AMQP_BINARY:" + strings.ToUpper(idText(id))), nil
-	}
-	return broker.Value{}, errors.New("its correlation id has a type that OpenWire lacks")
+// textualType matches the content types whose data Classic shows to a JMS consumer as text.
+var textualType = regexp.MustCompile(
+	`(?i)^(text/[^;]+|application/(xml|xml-dtd|json|javascript|ecmascript|[^;]+\+(xml|json)))\s*(;\s*charset="?utf-8"?)?$`)
+
+func isTextual(m *broker.Message) bool {
+	contentType := m.Extras.Get(extraFields[propertyContentType])
+	return m.Body.Kind == broker.BytesBody && contentType.Present() &&
+		textualType.Match(encoded(contentType.Text).content()) && utf8.Valid(m.Body.Data)
 }
 
 func extrasToProperties(m *broker.Message) error {

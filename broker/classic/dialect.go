@@ -16,7 +16,7 @@ type Dialect struct{}
 // Capabilities returns what holds over every protocol. A driver adds its own.
 func Capabilities() broker.Capabilities {
 	return broker.Capabilities{
-		Wildcards: true, SelectsByID: true, ConsumerPriority: true, ExclusiveConsumers: true,
+		Wildcards: true, SelectsByID: true, ConsumerPriority: true, ExclusiveConsumers: true, AcksByID: true,
 		HandBackReorders: true, CanBrowse: true, BrowseShowsHeld: true, BrowseStopsEarly: true, AdminMovesHeld: true,
 		// A client can see neither the memory that such messages take, nor whether any wait behind them.
 		LeftWarning: "Once left messages fill 70% of their queue's memoryLimit, Classic delivers none behind them",
@@ -34,7 +34,8 @@ var Syntax = broker.SelectorSyntax{
 }
 
 // ExistingOnly spells a queue's name for a browser. Classic creates a queue that is named alone, but none in a list.
-func ExistingOnly(queue string) string { return queue + "," + queue }
+// A virtual topic's queue ignores a list that is more than one character longer than its name.
+func ExistingOnly(queue string) string { return queue + "," }
 
 func (Dialect) Name() string                   { return "Classic" }
 func (Dialect) DefaultDeadLetterQueue() string { return defaultDLQ }

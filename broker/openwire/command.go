@@ -23,7 +23,7 @@ const (
 	typeFlush             = 15
 	typeConnectionError   = 16
 	typeConsumerControl   = 17
-	typeProducerAck       = 19
+	typePull              = 20
 	typeDispatch          = 21
 	typeAck               = 22
 	typeMessage           = 23

@@ -17,8 +17,8 @@ import (
 // session is the number of a connection's one session.
 const session = 1
 
-// conn is a logged-in connection. An error that the broker sends unasked ends it, since it does not say which
-// command failed.
+// conn is a logged-in connection. An error that the broker sends unasked does not say which command failed, so it
+// fails the open transaction, or else ends the connection.
 type conn struct {
 	*driver
 	wireOptions
@@ -38,8 +38,10 @@ type conn struct {
 	writer  *bufio.Writer
 
 	mu sync.Mutex
-	// answers has a channel for each command, or producer, whose answer is waited for.
+	// answers has a channel for each command, or pulling consumer, whose answer is waited for.
 	answers map[int32]chan error
+	// unasked takes the first error that the broker sends unasked. It is nil outside a transaction.
+	unasked chan error
 }
 
 func (d *driver) newConn(link broker.Link, source *bufio.Reader, options wireOptions) *conn {
@@ -98,6 +100,9 @@ func (c *conn) handle(f *frame) error {
 	switch f.kind {
 	case typeDispatch:
 		d, err := readDispatch(f)
+		if d.delivery == nil {
+			c.answer(int32(d.consumer), err)
+		}
 		if receive := c.onDispatch.Load(); err == nil && receive != nil {
 			(*receive)(d, f.size)
 		}
@@ -106,17 +111,30 @@ func (c *conn) handle(f *frame) error {
 		c.answer(int32(f.Int()), f.Err)
 	case typeExceptionResponse:
 		c.answer(int32(f.Int()), f.exception())
-	case typeProducerAck:
-		_, _, producer := f.producerID()
-		c.answer(int32(producer), f.Err)
 	case typeConnectionError:
-		c.end(f.exception())
+		c.failUnasked(f.exception())
 	case typeBrokerInfo:
 		c.isArtemis.Store(isArtemis(f))
 	case typeShutdown:
 		return errors.New("the broker is shutting down")
 	}
 	return nil
+}
+
+func (c *conn) failUnasked(err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.unasked == nil {
+		c.end(err)
+	} else if len(c.unasked) == 0 {
+		c.unasked <- err
+	}
+}
+
+func (c *conn) setUnasked(unasked chan error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.unasked = unasked
 }
 
 // keepAlive asks for an echo, since a broker may be set to send no keep-alive of its own.
@@ -146,13 +164,13 @@ func (c *conn) write(commands ...*command) error {
 	return context.Cause(c.life)
 }
 
-// expect returns a new number, and the channel for the answer that bears it.
-func (c *conn) expect() (int64, <-chan error) {
-	number, answer := c.lastNumber.Add(1), make(chan error, 1)
+// expect returns the channel for the answer that bears a number.
+func (c *conn) expect(number int64) <-chan error {
+	answer := make(chan error, 1)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.answers[int32(number)] = answer
-	return number, answer
+	return answer
 }
 
 func (c *conn) answer(number int32, err error) {
@@ -166,9 +184,9 @@ func (c *conn) answer(number int32, err error) {
 
 // ask marks the command, and returns the channel for its answer.
 func (c *conn) ask(question *command) <-chan error {
-	number, answer := c.expect()
+	number := c.lastNumber.Add(1)
 	question.askAnswer(int(number))
-	return answer
+	return c.expect(number)
 }
 
 // request sends commands and waits for the answer to the last.

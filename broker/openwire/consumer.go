@@ -203,9 +203,11 @@ func (c *consumer) takeAcks(deliveries []*broker.Delivery, transaction object) (
 		taken[i].from.out--
 	}
 	c.pager.Acked(deliveries)
+	// Until a commit, an acknowledged copy with the same id in another queue could start or end the range.
+	ranges := transaction == nil || !c.wanted.ReadsSeveral()
 	for len(taken) > 0 {
 		count := 1
-		for count < len(taken) && taken[count].follows(taken[count-1]) {
+		for ranges && count < len(taken) && taken[count].follows(taken[count-1]) {
 			count++
 		}
 		acks = append(acks, ack(standardAck, taken[0], taken[count-1], transaction))

@@ -67,7 +67,7 @@ func readDispatch(f *frame) (dispatch, error) {
 
 	problem := readProperties(m, properties)
 	d.delivery.Failure = classic.ExtractFailure(m)
-	d.delivery.Failure.Origin, d.delivery.Failure.FromTopic = origin, originKind == typeTopic
+	d.delivery.Failure.Origin, d.delivery.Failure.FromTopic = origin, originKind != 0 && originKind != typeQueue
 	d.delivery.Problem = cmp.Or(f.Err, problem)
 	if f.size > maxKeptBytes || m.TooLarge() {
 		d.delivery.Problem = broker.ErrTooLarge

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"net"
 	"regexp"
 	"strconv"
 	"strings"
@@ -53,6 +54,9 @@ func server() broker.Server {
 func (d *driver) open(ctx context.Context, link broker.Link) (broker.Conn, error) {
 	source := bufio.NewReaderSize(link.Conn, 64<<10)
 	options, err := negotiate(link, source)
+	if timeout, ok := errors.AsType[net.Error](err); ok && timeout.Timeout() {
+		return nil, err
+	}
 	if err != nil {
 		// An Artemis with no OpenWire hangs up on it.
 		return nil, &broker.FallbackError{Why: err, Driver: amqp.NewArtemisDriver()}
@@ -110,6 +114,8 @@ func negotiate(link broker.Link, source *bufio.Reader) (wireOptions, error) {
 }
 
 func (c *conn) login(ctx context.Context, link broker.Link) error {
+	ctx, cancel := context.WithTimeout(ctx, broker.SilenceLimit)
+	defer cancel()
 	info := newCommand(typeConnectionInfo).object(c.connectionID()).text(c.id)
 	info.text(link.Password).text(link.Username).unset(3).bool(true).unset(3)
 	if info.err != nil {

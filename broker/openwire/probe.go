@@ -10,7 +10,7 @@ import (
 
 // ProbeWrite relies on Classic checking the right when a producer names its queue.
 func (c *conn) ProbeWrite(ctx context.Context, queue string) error {
-	return refusal(queue, c.request(ctx, producerInfo(c.producerID(c.lastNumber.Add(1)), queueNamed(queue), 0)))
+	return refusal(queue, c.request(ctx, producerInfo(c.producerID(c.lastNumber.Add(1)), queueNamed(queue))))
 }
 
 func (c *conn) ProbeFailure(ctx context.Context, queue, mark string) error {
@@ -51,16 +51,23 @@ func newProbe() *broker.Message {
 	return &broker.Message{Priority: broker.DefaultPriority, Body: body}
 }
 
+// The operations of a DestinationInfo.
+const addDestination, removeDestination = 0, 1
+
+func (c *conn) temporaryQueue(number int64) object {
+	return newObject(typeTempQueue).text(fmt.Sprint(c.id, ":", number)).bytes
+}
+
+func (c *conn) destinationInfo(queue object, operation byte) *command {
+	return newCommand(typeDestinationInfo).object(c.connectionID()).object(queue).byte(operation).long(0).unset(1)
+}
+
 // echo passes a probe through a temporary queue, and removes that again.
 func (s *sender) echo(ctx context.Context, timestamped bool) (*broker.Message, error) {
 	ctx, cancel := context.WithTimeout(ctx, broker.SilenceLimit)
 	defer cancel()
 	number := s.lastNumber.Add(1)
-	queue, consumer := object(newObject(typeTempQueue).text(fmt.Sprint(s.id, ":", number)).bytes), s.consumerID(number)
-	const add, drop = 0, 1
-	change := func(operation byte) *command {
-		return newCommand(typeDestinationInfo).object(s.connectionID()).object(queue).byte(operation).long(0).unset(1)
-	}
+	queue, consumer := s.temporaryQueue(number), s.consumerID(number)
 	returned := make(chan *broker.Message, 1)
 	s.onDispatch.Store(new(func(d dispatch, _ int) {
 		if d.consumer == number && d.delivery != nil && len(returned) == 0 {
@@ -74,14 +81,14 @@ func (s *sender) echo(ctx context.Context, timestamped bool) (*broker.Message, e
 	}
 	send, _ := encode(newProbe(), e)
 	subscribe := consumerInfo(consumer, queue, broker.Subscription{Prefetch: 1}, false)
-	for _, step := range []*command{change(add), subscribe, send} {
+	for _, step := range []*command{s.destinationInfo(queue, addDestination), subscribe, send} {
 		if err := s.request(ctx, step); err != nil {
 			return nil, refusal("a temporary queue", err)
 		}
 	}
 	select {
 	case m := <-returned:
-		return m, s.request(ctx, remove(consumer), change(drop))
+		return m, s.request(ctx, remove(consumer), s.destinationInfo(queue, removeDestination))
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	case <-s.life.Done():

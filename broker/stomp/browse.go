@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"strings"
 
 	"redeliver/broker"
 	"redeliver/broker/classic"
@@ -59,7 +60,7 @@ func (c *conn) pass(ctx context.Context, queue, selector string, visit func(*fra
 		}
 	}))
 	id := c.newID()
-	subscribe := newFrame("SUBSCRIBE", "id", id, "destination", classic.ExistingOnly(c.destination(queue)),
+	subscribe := newFrame("SUBSCRIBE", "id", id, "destination", c.existingOnly(queue),
 		"browser", "true", "ack", "auto", "activemq.prefetchSize", browseAhead)
 	if selector != "" {
 		subscribe.add("selector", selector)
@@ -82,4 +83,13 @@ func (c *conn) pass(ctx context.Context, queue, selector string, visit func(*fra
 			}
 		}
 	}
+}
+
+// existingOnly is classic.ExistingOnly for STOMP, where the broker drops a comma at the end. A virtual topic's queue
+// shows nothing to the longer list, so it is named alone.
+func (c *conn) existingOnly(queue string) string {
+	if strings.HasPrefix(queue, "Consumer.") {
+		return c.destination(queue)
+	}
+	return classic.ExistingOnly(c.destination(queue)) + c.destination(queue)
 }

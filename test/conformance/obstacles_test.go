@@ -129,8 +129,9 @@ func TestMessagesPastTheLimitsStay(t *testing.T) {
 		}
 		s.sendAMQP(s.Broker.AMQPURL, s.Intake(), goamqp.Message{Data: [][]byte{make([]byte, broker.MaxMessageBytes+1)}})
 		s.sendAMQP(s.Broker.AMQPURL, s.Intake(), crowded(broker.MaxProperties+1))
-		// Over STOMP, the broker's note of the encoding is one more.
-		s.sendAMQP(s.Broker.AMQPURL, s.Intake(), crowded(broker.MaxProperties-1))
+		// Over STOMP and OpenWire, the broker's notes of the AMQP encoding count too.
+		notes := map[string]int{"openwire": 5}[s.Protocol]
+		s.sendAMQP(s.Broker.AMQPURL, s.Intake(), crowded(broker.MaxProperties-1-notes))
 		s.Consume(s, rig.ConsumerOptions{Queue: s.Queue, FailFirst: rig.Always, Lean: true})
 		sidecar := s.start(quickly)
 

@@ -67,9 +67,15 @@ func TestAJavaClientsURLReachesArtemisOverAMQP(t *testing.T) {
 func TestAFailedSendInATransactionLosesNothing(t *testing.T) {
 	rig.RequireServers(t)
 	t.Parallel()
-	for _, rollbackOnly := range []bool{true, false} {
+	const noTemporaryQueues = `<tempDestinationAuthorizationEntry>
+		<tempDestinationAuthorizationEntry read="nobody" write="nobody" admin="nobody"/></tempDestinationAuthorizationEntry>`
+	for _, c := range []struct {
+		rollbackOnly bool
+		rights       string
+	}{{true, ""}, {false, ""}, {false, noTemporaryQueues}} {
 		b := rig.StartBroker(t, rig.Classic6, rig.WithUsers(modest),
-			rig.ReplaceXML(" brokerName=", fmt.Sprintf(` rollbackOnlyOnAsyncException="%t" brokerName=`, rollbackOnly)))
+			rig.ReplaceXML("</authorizationEntries>", "</authorizationEntries>"+c.rights),
+			rig.ReplaceXML(" brokerName=", fmt.Sprintf(` rollbackOnlyOnAsyncException="%t" brokerName=`, c.rollbackOnly)))
 		s := newEnv(t, "openwire", b)
 		settings, err := config.ParseBrokerURL(b.JMSURL)
 		s.Must(err)
@@ -90,6 +96,9 @@ func TestAFailedSendInATransactionLosesNothing(t *testing.T) {
 			for len(moves) < size {
 				got, err := consumer.Next(t.Context(), 1)
 				s.Must(err)
+				if got[0].Redelivered {
+					t.Fatal("a refused move marked a message as redelivered")
+				}
 				moves = append(moves, broker.Move{Delivery: got[0], Queue: "open." + s.Queue, Message: got[0].Message})
 			}
 			moves[forbidden].Queue = "closed." + s.Queue

@@ -83,7 +83,7 @@ func TestWhatAFilterOrLimitLeavesInTheBacklogIsUntouched(t *testing.T) {
 }
 
 func TestWhatCannotBeCarriedStaysAndIsCounted(t *testing.T) {
-	onClassic(t, func(s env) {
+	onClassicWithLimits(t, func(s env) {
 		stubborn := []rig.Message{{Body: rig.NoBody}, {Body: rig.NoBody}}
 		if s.Protocol == "stomp" {
 			stubborn = []rig.Message{{Body: rig.MapBody, Map: map[string]rig.Value{"total": rig.Int(5)}}, {Text: "grouped", Group: "g"}}

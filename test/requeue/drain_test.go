@@ -54,7 +54,7 @@ func TestDrainDeadLettersWhatNoPolicyCovers(t *testing.T) {
 }
 
 func TestDrainOfAPatternFailsWhileAnythingStays(t *testing.T) {
-	onClassic(t, func(s env) {
+	onClassicWithLimits(t, func(s env) {
 		pattern := s.Queue + ".>"
 		s.Queue += ".eu"
 		redis := rig.StartRedis(s)

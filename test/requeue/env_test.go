@@ -21,9 +21,11 @@ func newEnv(t *testing.T, protocol string, broker *rig.Broker) env {
 	return env{rig.NewEnv(t, broker, protocol)}
 }
 
-func on(t *testing.T, test func(s env), kinds ...rig.Kind) {
+func on(t *testing.T, test func(s env), kinds ...rig.Kind) { onPairs(t, test, rig.Pairs(kinds...)) }
+
+func onPairs(t *testing.T, test func(s env), pairs []rig.Pair) {
 	t.Parallel()
-	rig.EachPair(t, rig.Pairs(kinds...), func(t *testing.T, pair rig.Pair) {
+	rig.EachPair(t, pairs, func(t *testing.T, pair rig.Pair) {
 		test(newEnv(t, pair.Protocol, rig.SharedBroker(t, pair.Kind)))
 	})
 }
@@ -31,6 +33,11 @@ func on(t *testing.T, test func(s env), kinds ...rig.Kind) {
 func onClassic(t *testing.T, test func(s env)) { on(t, test, rig.Classic6) }
 func onBoth(t *testing.T, test func(s env))    { on(t, test, rig.Classic6, rig.Artemis) }
 func onArtemis(t *testing.T, test func(s env)) { on(t, test, rig.Artemis) }
+
+// onClassicWithLimits leaves out OpenWire, which carries every kind of message.
+func onClassicWithLimits(t *testing.T, test func(s env)) {
+	onPairs(t, test, append(rig.PairsOver("amqp", rig.Classic6), rig.PairsOver("stomp", rig.Classic6)...))
+}
 
 // transacts is true where a move is all or nothing.
 func (s env) transacts() bool { return s.Protocol != "amqp" && s.Broker.Kind != rig.Artemis }
