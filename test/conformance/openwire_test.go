@@ -71,10 +71,10 @@ func TestAFailedSendInATransactionLosesNothing(t *testing.T) {
 		<tempDestinationAuthorizationEntry read="nobody" write="nobody" admin="nobody"/></tempDestinationAuthorizationEntry>`
 	for _, c := range []struct {
 		rollbackOnly bool
-		rights       string
-	}{{true, ""}, {false, ""}, {false, noTemporaryQueues}} {
+		temporary    string
+	}{{true, "<!-- all -->"}, {false, "<!-- all -->"}, {false, noTemporaryQueues}} {
 		b := rig.StartBroker(t, rig.Classic6, rig.WithUsers(modest),
-			rig.ReplaceXML("</authorizationEntries>", "</authorizationEntries>"+c.rights),
+			rig.ReplaceXML("</authorizationEntries>", "</authorizationEntries>"+c.temporary),
 			rig.ReplaceXML(" brokerName=", fmt.Sprintf(` rollbackOnlyOnAsyncException="%t" brokerName=`, c.rollbackOnly)))
 		s := newEnv(t, "openwire", b)
 		settings, err := config.ParseBrokerURL(b.JMSURL)
