@@ -68,7 +68,8 @@ func TestAFailedSendInATransactionLosesNothing(t *testing.T) {
 	rig.RequireServers(t)
 	t.Parallel()
 	const noTemporaryQueues = `<tempDestinationAuthorizationEntry>
-		<tempDestinationAuthorizationEntry read="nobody" write="nobody" admin="nobody"/></tempDestinationAuthorizationEntry>`
+		<tempDestinationAuthorizationEntry groupClass="com.sun.security.auth.UserPrincipal"
+			read="nobody" write="nobody" admin="nobody"/></tempDestinationAuthorizationEntry>`
 	for _, c := range []struct {
 		rollbackOnly bool
 		temporary    string

@@ -149,7 +149,7 @@ func checkRights(t *testing.T, b *rig.Broker) {
 		diagnose(t, s, 1).has("broker", "connection", check.Failed, "refused the login")
 	}
 	s := setUp{url: b.AMQPURL, user: operator, redis: rig.StartRedis(t), queues: "{orders: {}}"}
-	expect(t, s.run(t, "dlq", "list", "orders"), 0, "2 messages", "exhausted")
+	expect(t, s.run(t, "dlq", "list", "orders"), 0, fmt.Sprint(len(rig.Protocols(b.Kind)), " messages"), "exhausted")
 	// Both brokers are set up wrongly for the scratch queue, which this account can find out.
 	d := diagnose(t, s, 1)
 	if d.has("broker", "round trip", check.OK); b.Kind == rig.Artemis {
@@ -187,7 +187,7 @@ func TestOnClassicSetUpForOneQueueOnly(t *testing.T) {
 	flags := []string{"dlq", "list", "orders", "--broker", "amqps://" + rig.Loopback(rig.FreePort(t)) + "," + b.AMQPSURL, "--management", b.JolokiaURL,
 		"--username", admin.Name, "--password", admin.Password, "--cert-file", b.PKI.ClientCert, "--key-file", b.PKI.ClientKey}
 	expect(t, rig.RunCLI(t, flags...), 1, "certificate")
-	expect(t, rig.RunCLI(t, append(flags, "--ca-file", b.PKI.CA)...), 0, "1 message in DEAD.orders")
+	expect(t, rig.RunCLI(t, append(flags, "--ca-file", b.PKI.CA)...), 0, "2 messages in DEAD.orders")
 }
 
 func TestOnArtemisSetUpWrongly(t *testing.T) {
