@@ -166,6 +166,8 @@ func (d *deadLetterer) send(target string, batch []deadLetter) (failed []deadLet
 		return batch, err
 	}
 	defer d.turns.Release(1)
+	path := sendPath{batch[0].Queue, target}
+	blocked := d.unsent.begin(path, d.log)
 	results := sendDeadLetters(d.shared, batch, func(letters []*broker.Message) []error {
 		slow := time.AfterFunc(stallTime, func() { d.stalled.Add(1) })
 		results := d.broker.Send(d.ctx, target, letters)
@@ -190,6 +192,7 @@ func (d *deadLetterer) send(target string, batch []deadLetter) (failed []deadLet
 		}
 		d.room.Release(letter.weight())
 	}
+	d.unsent.end(path, blocked, err)
 	// If this fails the connection is gone, which the intake finds out for itself.
 	_ = d.consumer.Ack(d.ctx, done)
 	return failed, err

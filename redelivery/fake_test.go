@@ -32,6 +32,8 @@ type fakeSchedule struct {
 	bindingReads        int
 	continuityChecks    int
 	bounds              map[string]time.Duration
+	unsent              map[string]schedule.Unsent
+	unsentReports       int
 }
 
 type fakeRecord struct {
@@ -174,6 +176,10 @@ func (f *fakeSchedule) CheckContinuity(context.Context) (*schedule.Loss, error) 
 
 func (f *fakeSchedule) Tighten(_ context.Context, longest map[string]time.Duration) (map[string]int, error) {
 	return nil, f.with(func() { f.bounds = longest })
+}
+
+func (f *fakeSchedule) ReportUnsent(_ context.Context, _ string, unsent map[string]schedule.Unsent) error {
+	return f.with(func() { f.unsent, f.unsentReports = unsent, f.unsentReports+1 })
 }
 
 func (*fakeSchedule) Verify(context.Context) error                                       { return nil }

@@ -117,10 +117,6 @@ func (r *releaser) noteKeys(queue string, err error) error {
 	return r.health.noteKeys(r.health.queueRelease, queue, err)
 }
 
-func (r *releaser) warnAfter(delay time.Duration, text, queue string) *time.Timer {
-	return time.AfterFunc(delay, func() { r.log.Warn(text, zap.String("queue", queue)) })
-}
-
 // nextSize is a forecast, since another sidecar may store or claim meanwhile.
 func (r *releaser) nextSize(ctx context.Context, queue string) (int, error) {
 	if seen, ok := r.seenSmall.Load(queue); ok && time.Since(seen.(time.Time)) < smallFor {
@@ -234,9 +230,9 @@ func (r *releaser) send(work context.Context, queue, target string, messages []*
 	if len(messages) == 0 {
 		return nil
 	}
-	slow := r.warnAfter(r.schedule.Lease(), "the broker has not answered a send; the queue may be full", target)
+	path := sendPath{queue, target}
+	blocked := r.unsent.begin(path, r.log)
 	results := r.broker.SendAnyOrder(work, target, messages)
-	slow.Stop()
 
 	var failure error
 	for _, err := range results {
@@ -247,6 +243,7 @@ func (r *releaser) send(work context.Context, queue, target string, messages []*
 			failure = err
 		}
 	}
+	r.unsent.end(path, blocked, failure)
 	if r.throttle.sent(queue, len(messages), failure) && work.Err() == nil {
 		r.log.Warn("a send failed; its messages stay in Redis and are sent later",
 			zap.String("queue", target), zap.Error(failure))

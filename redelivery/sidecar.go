@@ -27,6 +27,7 @@ type Schedule interface {
 	outageSchedule
 	upkeepSchedule
 	leftSchedule
+	unsentSchedule
 	watchdogSchedule
 	Watch(ctx context.Context, tell func(queue string, in time.Duration))
 }
@@ -39,6 +40,7 @@ type shared struct {
 	metrics  *Metrics
 	health   healths
 	clock    clock
+	unsent   unsentMessages
 	firstRun time.Time
 	// running is set from when the intake first connects until the order to stop.
 	running atomic.Bool
@@ -148,6 +150,7 @@ func (s *Sidecar) runDuties(stop, work context.Context, abandon func()) {
 	duties.Go(func() { upkeep.run(stop, wake) })
 	duties.Go(func() { upkeep.runRepairs(stop) })
 	duties.Go(func() { left.runReports(stop, s.schedule) })
+	duties.Go(func() { s.unsent.runReports(stop, s.schedule) })
 	duties.Go(func() { watchdog{s.shared, s.schedule, map[string]bool{}}.run(stop) })
 
 	<-stop.Done()

@@ -20,10 +20,10 @@ func newStatusCommand() *cobra.Command {
 		Use:   "status [QUEUE...]",
 		Short: "Show each queue's retries, dead letters and backlog",
 		Long: `Show each queue's waiting retries, dead letters and backlog, and call out what needs a person.
-Messages in flight, and so stalls, are seen only with management. While a queue has messages in flight
+Messages in flight, and so stalls, are seen only with management. While a queue has messages pending
 and completes none, the command watches it for --stall-after.
 
-Exits 1 if it calls anything out.`,
+Exits 1 if it finds a problem. Dead letters alone are none.`,
 		Example: `  redeliver status
   redeliver status orders --json
   redeliver status --broker tcp://localhost:61616 --management http://localhost:8161/api/jolokia`,
@@ -51,7 +51,6 @@ func runStatus(cmd *cobra.Command, queues []string, s servers) error {
 	if s.Config == nil && !s.Broker.Managed() && len(queues) == 0 {
 		return usageError{errors.New("with no configuration and no --management, name the queues to show")}
 	}
-	monitor.AwaitStalls(cmd.Context(), queues...)
 	snapshot := monitor.Status(cmd.Context(), queues...)
 	if err := printReport(cmd, snapshot, printStatus); err != nil {
 		return err
@@ -70,7 +69,7 @@ func printStatus(w io.Writer, snapshot status.Report) {
 			report.Printable(q.Queue), figure(q.Waiting, false), report.NextDue(q.Waiting, q.NextDue, snapshot.Time),
 			figure(q.Dead, q.DeadAtLeast), figure(q.Left, false), figure(q.Intake, false),
 			figure(q.Depth, q.DepthAtLeast), figure(q.InFlight, false), figure(q.Consumers, false),
-			queueState(q, snapshot.Problems),
+			queueState(q, snapshot),
 		}, "\t"))
 	}
 	for _, problem := range snapshot.Problems {
@@ -80,9 +79,10 @@ func printStatus(w io.Writer, snapshot status.Report) {
 		}
 		fmt.Fprintf(w, "\n%s\n  %s\n", report.Printable(text), report.Printable(problem.Fix))
 	}
+	report.PrintSentences(w, "\nNote", snapshot.Notes)
 }
 
-func queueState(q status.QueueStatus, problems []status.Problem) string {
+func queueState(q status.QueueStatus, snapshot status.Report) string {
 	var states []string
 	if q.Paused != nil && *q.Paused {
 		states = append(states, "paused")
@@ -90,7 +90,7 @@ func queueState(q status.QueueStatus, problems []status.Problem) string {
 	if q.Outage != nil && *q.Outage {
 		states = append(states, "outage")
 	}
-	for _, problem := range problems {
+	for _, problem := range snapshot.Problems {
 		if problem.Queue == q.Queue {
 			states = append(states, string(problem.Kind))
 		}
@@ -98,7 +98,7 @@ func queueState(q status.QueueStatus, problems []status.Problem) string {
 	switch {
 	case len(states) > 0:
 		return strings.Join(states, ", ")
-	case q.Stalled == nil:
+	case q.Stalled == nil || !snapshot.Complete():
 		return "unknown"
 	}
 	return "ok"

@@ -41,6 +41,29 @@ groups:
           summary: "Redis has lost retries that it had confirmed"
           description: Restore it from a backup, and check its durability.
 
+      # The kinds that are left out have a more patient alert of their own.
+      - alert: RedeliverProblem
+        expr: |
+          max without (instance, pod) (redeliver_problems{kind!~"unreachable|stalled|left-on-broker|unreadable"}) > 0
+        for: 30s
+        labels:
+          severity: '{{ if match "^(no-consumer|unlisted)$" $labels.kind }}warning{{ else }}critical{{ end }}'
+        annotations:
+          summary: "{{ $labels.queue }} has the problem {{ $labels.kind }}"
+          description: redeliver status and the console say what it is, and what to do.
+
+      - alert: RedeliverUncountedRetries
+        expr: |
+          sum without (instance, pod) (
+            increase(redeliver_uncounted_retries_total[1h]) > 0
+            or
+            (redeliver_uncounted_retries_total > 0 unless last_over_time(redeliver_uncounted_retries_total[1d] offset 1h))
+          )
+        labels: {severity: warning}
+        annotations:
+          summary: "Retries of {{ $labels.queue }} come back without their count, and so never end"
+          description: Have the consumer keep the headers of what it sends to the intake.
+
       - alert: RedeliverDeadLetters
         expr: |
           sum without (instance, pod) (
@@ -62,7 +85,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "Retries of {{ $labels.queue }} are over five minutes late"
-          description: The queue may be full, forbidden, without a policy, or held back by its rate.
+          description: Its rate may be too low for its failures. Run redeliver status.
 
       - alert: RedeliverQueueStalled
         expr: max without (instance, pod) (redeliver_stalled) > 0
@@ -70,7 +93,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "The consumers of {{ $labels.queue }} hold messages and complete none"
-          description: If they sleep in a back-off, run redeliver requeue.
+          description: If they sleep in a back-off, run redeliver requeue --release-held.
 
       - alert: RedeliverOutage
         expr: max without (instance, pod) (redeliver_outage) > 0
@@ -93,8 +116,8 @@ groups:
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: "Redis has records of {{ $labels.queue }} that cannot be read"
-          description: Run the newest redeliver that has used this Redis.
+          summary: "Redis has records of {{ $labels.queue }} that cannot be read or sent"
+          description: The sidecar's log says why. If they cannot be read, run the newest redeliver that has used this Redis.
 
       - alert: RedeliverPausedLong
         expr: max without (instance, pod) (redeliver_paused) > 0

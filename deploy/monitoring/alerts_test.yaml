@@ -82,6 +82,47 @@ tests:
               description: See their causes in the console, or with redeliver dlq list.
       - {alertname: RedeliverDeadLetters, eval_time: 38m, exp_alerts: []}
 
+  - interval: 1m
+    input_series:
+      - {series: 'redeliver_problems{instance="a",kind="unsent",queue="orders"}', values: _x10 1x5 stale}
+      - {series: 'redeliver_problems{instance="b",kind="unsent",queue="orders"}', values: _x10 1x5 stale}
+      - {series: 'redeliver_problems{instance="a",kind="unlisted",queue="mail"}', values: _x10 1x5 stale}
+      - {series: 'redeliver_problems{instance="a",kind="stalled",queue="orders"}', values: 1x20}
+      - {series: 'redeliver_problems{instance="a",kind="unreachable"}', values: 0x20}
+    alert_rule_test:
+      - {alertname: RedeliverProblem, eval_time: 10m, exp_alerts: []}
+      - alertname: RedeliverProblem
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {kind: unsent, queue: orders, severity: critical}
+            exp_annotations:
+              summary: orders has the problem unsent
+              description: redeliver status and the console say what it is, and what to do.
+          - exp_labels: {kind: unlisted, queue: mail, severity: warning}
+            exp_annotations:
+              summary: mail has the problem unlisted
+              description: redeliver status and the console say what it is, and what to do.
+      - {alertname: RedeliverProblem, eval_time: 17m, exp_alerts: []}
+
+  - interval: 1m
+    input_series:
+      - {series: 'redeliver_uncounted_retries_total{instance="a",queue="orders"}', values: 0x9 1x90}
+      - {series: 'redeliver_uncounted_retries_total{instance="a",queue="mail.new"}', values: _x10 1x90}
+    alert_rule_test:
+      - {alertname: RedeliverUncountedRetries, eval_time: 9m, exp_alerts: []}
+      - alertname: RedeliverUncountedRetries
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {queue: orders, severity: warning}
+            exp_annotations:
+              summary: Retries of orders come back without their count, and so never end
+              description: Have the consumer keep the headers of what it sends to the intake.
+          - exp_labels: {queue: mail.new, severity: warning}
+            exp_annotations:
+              summary: Retries of mail.new come back without their count, and so never end
+              description: Have the consumer keep the headers of what it sends to the intake.
+      - {alertname: RedeliverUncountedRetries, eval_time: 75m, exp_alerts: []}
+
   # A series that starts above zero.
   - interval: 1m
     input_series:
@@ -115,7 +156,7 @@ tests:
           - exp_labels: {queue: orders, severity: critical}
             exp_annotations:
               summary: Retries of orders are over five minutes late
-              description: The queue may be full, forbidden, without a policy, or held back by its rate.
+              description: Its rate may be too low for its failures. Run redeliver status.
 
   - interval: 1m
     input_series:
@@ -129,7 +170,7 @@ tests:
           - exp_labels: {queue: orders, severity: critical}
             exp_annotations:
               summary: The consumers of orders hold messages and complete none
-              description: If they sleep in a back-off, run redeliver requeue.
+              description: If they sleep in a back-off, run redeliver requeue --release-held.
 
   - interval: 1m
     input_series:
@@ -170,8 +211,8 @@ tests:
         exp_alerts:
           - exp_labels: {queue: orders, severity: warning}
             exp_annotations:
-              summary: Redis has records of orders that cannot be read
-              description: Run the newest redeliver that has used this Redis.
+              summary: Redis has records of orders that cannot be read or sent
+              description: The sidecar's log says why. If they cannot be read, run the newest redeliver that has used this Redis.
 
   - interval: 1m
     input_series:

@@ -4,7 +4,6 @@ import (
 	"context"
 	"math"
 	"net/http"
-	"slices"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -74,7 +73,7 @@ func ageGauge(name, help string, since func(status.QueueStatus) time.Time) queue
 var queueGauges = []queueGauge{
 	countGauge("waiting_messages", "Retries in Redis.",
 		func(q status.QueueStatus) *int { return q.Waiting }),
-	countGauge("unreadable_records", "Records in Redis that cannot be read, and are kept aside.",
+	countGauge("unreadable_records", "Records in Redis that cannot be read or sent, and are kept aside.",
 		func(q status.QueueStatus) *int { return q.Unreadable }),
 	countGauge("left_on_broker_messages", "Failures left in the intake, because they cannot be carried unchanged.",
 		func(q status.QueueStatus) *int { return q.Left }),
@@ -96,6 +95,9 @@ var figuresComplete = prometheus.NewDesc("redeliver_figures_complete",
 	"Whether Redis, and management if it is configured, answered this scrape. If not, their gauges are absent.",
 	nil, nil)
 
+var problemsFound = prometheus.NewDesc("redeliver_problems",
+	"Problems that need a person, by the kinds of redeliver status.", []string{"kind", "queue"}, nil)
+
 type queueCollector struct {
 	monitor *status.Monitor
 	label   func(queue string) string
@@ -103,18 +105,40 @@ type queueCollector struct {
 
 func (c *queueCollector) Describe(descs chan<- *prometheus.Desc) {
 	descs <- figuresComplete
+	descs <- problemsFound
 	for _, gauge := range queueGauges {
 		descs <- gauge.desc
+	}
+}
+
+func (c *queueCollector) collectProblems(metrics chan<- prometheus.Metric, problems []status.Problem) {
+	type labels struct {
+		kind  status.ProblemKind
+		queue string
+	}
+	// Of all kinds, only this one is always known to be absent.
+	counts := map[labels]float64{{kind: status.Unreachable}: 0}
+	for _, problem := range problems {
+		key := labels{kind: problem.Kind}
+		if problem.Queue != "" {
+			key.queue = c.label(problem.Queue)
+		}
+		counts[key]++
+	}
+	for key, count := range counts {
+		kind := string(key.kind)
+		metrics <- prometheus.MustNewConstMetric(problemsFound, prometheus.GaugeValue, count, kind, key.queue)
 	}
 }
 
 func (c *queueCollector) Collect(metrics chan<- prometheus.Metric) {
 	snapshot := c.monitor.Glance(context.Background(), readTimeout, -1)
 	complete := 1.0
-	if slices.ContainsFunc(snapshot.Problems, func(p status.Problem) bool { return p.Kind == status.Unreachable }) {
+	if !snapshot.Complete() {
 		complete = 0
 	}
 	metrics <- prometheus.MustNewConstMetric(figuresComplete, prometheus.GaugeValue, complete)
+	c.collectProblems(metrics, snapshot.Problems)
 
 	byLabel := map[string][]status.QueueStatus{}
 	for _, q := range snapshot.Queues {

@@ -25,6 +25,7 @@ type glance struct {
 	Queues       []queueRow
 	Problems     []status.Problem
 	MoreProblems int
+	Notes        []string
 	Outages      []string
 	MoreOutages  int
 	NotReady     error
@@ -32,15 +33,19 @@ type glance struct {
 
 	Waiting, Dead figure
 	Oldest        time.Time
-	Attention     int
-	Due           *chart
-	DueError      error
-	Requeues      []requeueState
+	// Attention counts the queues that need a look, out of Total. It is unknown if a server did not answer.
+	Attention figure
+	Total     int
+	Due       *chart
+	DueError  error
+	Requeues  []requeueState
 }
 
 type queueRow struct {
 	status.QueueStatus
 	Problems []status.ProblemKind
+	// Complete is false if a server did not answer, so that problems may be missing.
+	Complete bool
 }
 
 // urgency puts first the queues that need a person, then those with anything to see.
@@ -48,9 +53,9 @@ func (q queueRow) urgency() int {
 	switch {
 	case len(q.Problems) > 0 || isSet(q.Outage):
 		return 3
-	case isSet(q.Paused):
+	case isSet(q.Paused) || figure{Count: q.Dead}.Some():
 		return 2
-	case figure{Count: q.Waiting}.Some() || figure{Count: q.Dead}.Some():
+	case figure{Count: q.Waiting}.Some():
 		return 1
 	}
 	return 0
@@ -60,7 +65,7 @@ func (c *Console) glanceAt(ctx context.Context, queues ...string) glance {
 	snapshot := c.Monitor.Glance(ctx, readTimeout, browsedQueues, queues...)
 	g := glance{
 		Time: snapshot.Time, NotReady: c.Ready(), Managed: c.Monitor.Reader.Broker.Managed(),
-		Requeues: c.requeues.running(queues),
+		Requeues: c.requeues.running(queues), Notes: snapshot.Notes,
 	}
 	g.Problems, g.MoreProblems = firstOf(snapshot.Problems, listedProblems)
 	kinds := map[string][]status.ProblemKind{}
@@ -70,19 +75,26 @@ func (c *Console) glanceAt(ctx context.Context, queues ...string) glance {
 	if len(snapshot.Queues) > 0 || len(kinds[""]) == 0 {
 		g.Waiting.Count, g.Dead.Count = new(0), new(0)
 	}
+	attention, complete := 0, snapshot.Complete()
 	for _, q := range snapshot.Queues {
-		row := queueRow{q, kinds[q.Queue]}
+		row := queueRow{q, kinds[q.Queue], complete}
+		delete(kinds, q.Queue)
 		g.Queues = append(g.Queues, row)
 		g.Waiting, g.Dead = g.Waiting.plus(q.Waiting, false), g.Dead.plus(q.Dead, q.DeadAtLeast)
 		if !q.OldestFailure.IsZero() && (g.Oldest.IsZero() || q.OldestFailure.Before(g.Oldest)) {
 			g.Oldest = q.OldestFailure
 		}
 		if row.urgency() > 1 {
-			g.Attention++
+			attention++
 		}
 		if isSet(q.Outage) {
 			g.Outages = append(g.Outages, q.Queue)
 		}
+	}
+	// What remains in kinds is the queues that are not listed, and so have no row.
+	g.Total = len(g.Queues) + len(kinds)
+	if complete {
+		g.Attention.Count = new(attention + len(kinds))
 	}
 	g.Outages, g.MoreOutages = firstOf(g.Outages, listedProblems)
 	g.Due, g.DueError = c.dueChart(ctx, snapshot.Queues)

@@ -32,6 +32,12 @@ type QueueStats struct {
 	Paused        bool
 	Held          bool
 	Left          Left
+	Unsent        Unsent
+	// ClaimableAt is when a sidecar should next claim a record, given the rate and the leases. It is zero if there is
+	// none, and during a pause or a hold.
+	ClaimableAt time.Time
+	// Released counts the records that were ever claimed as due.
+	Released int
 	// Err says why the queue's keys cannot be read. The figures in Redis are then unknown.
 	Err error
 }
@@ -49,10 +55,10 @@ func (s *Schedule) Queues(ctx context.Context) ([]string, error) {
 }
 
 // Stats has the figures of the given queues in their order.
-// Given none, it has those of Queues and of any with messages left on the broker, by name.
+// Given none, it has those of Queues and of any that a sidecar reports on, by name.
 // A queue that cannot be read is an error if it was given, and otherwise only has an Err.
 func (s *Schedule) Stats(ctx context.Context, queues ...string) ([]QueueStats, error) {
-	left, err := s.readLeft(ctx)
+	left, unsent, err := s.readLeft(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -62,6 +68,7 @@ func (s *Schedule) Stats(ctx context.Context, queues ...string) ([]QueueStats, e
 			return nil, err
 		}
 		queues = slices.AppendSeq(queues, maps.Keys(left))
+		queues = slices.AppendSeq(queues, maps.Keys(unsent))
 		slices.Sort(queues)
 		queues = slices.Compact(queues)
 	}
@@ -77,7 +84,7 @@ func (s *Schedule) Stats(ctx context.Context, queues ...string) ([]QueueStats, e
 			if named && one.Err != nil {
 				return nil, one.Err
 			}
-			one.Queue, one.Now, one.Left = queue, now, left[queue]
+			one.Queue, one.Now, one.Left, one.Unsent = queue, now, left[queue], unsent[queue]
 			stats = append(stats, one)
 		}
 	}
@@ -91,6 +98,7 @@ func readQueueStats(r *reply) QueueStats {
 	return QueueStats{
 		Waiting: r.count(), Claimed: r.count(), Quarantined: r.count(), Orphaned: r.count(),
 		NextDue: r.time(), OldestFailure: r.time(), Paused: r.flag(), Held: r.flag(),
+		ClaimableAt: r.time(), Released: r.count(),
 	}
 }
 

@@ -16,10 +16,9 @@ const (
 	countsAtOnce  = 4
 )
 
-func (m *Monitor) countByBrowsing(ctx context.Context, queues []QueueStatus) error {
-	server, err := m.Reader.Broker.Identify(ctx)
-	if err != nil || !server.CanBrowse {
-		return err
+func (m *Monitor) countByBrowsing(ctx context.Context, server broker.Server, queues []QueueStatus) error {
+	if !server.CanBrowse {
+		return nil
 	}
 	var counts errgroup.Group
 	counts.SetLimit(countsAtOnce)

@@ -5,20 +5,25 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
+	"redeliver/broker"
 	"redeliver/redelivery/binding"
 	"redeliver/redelivery/policy"
 	"redeliver/redelivery/report"
+	"redeliver/redelivery/schedule"
 	"redeliver/redelivery/wait"
 )
 
 // findSharers calls out the queues whose failures another schedule takes too.
-func (m *Monitor) findSharers(ctx context.Context, status *Report) {
+func (m *Monitor) findSharers(ctx context.Context, timeout time.Duration, status *Report) {
 	// Without these figures there is no Redis, or it is a Problem already.
 	if len(status.Queues) == 0 || status.Queues[0].Waiting == nil {
 		return
 	}
-	sharers, err := binding.ReadSharers(ctx, m.Schedule)
+	sharers, err := begin(ctx, timeout, func(ctx context.Context) (binding.Sharers, error) {
+		return binding.ReadSharers(ctx, m.Schedule)
+	})()
 	status.failed("Redis", err)
 	for _, q := range status.Queues {
 		if text := sharers.Problem(m.Layout.IntakeOf(q.Queue)); text != "" {
@@ -29,11 +34,7 @@ func (m *Monitor) findSharers(ctx context.Context, status *Report) {
 
 // findUnshown calls out the failures that a broker fails to show a sidecar, and that only its own figures tell of.
 // What cannot be read here is a Problem already, or is one for doctor.
-func (m *Monitor) findUnshown(ctx context.Context, status *Report) {
-	server, err := m.Reader.Broker.Server(ctx)
-	if err != nil {
-		return
-	}
+func (m *Monitor) findUnshown(ctx context.Context, server broker.Server, status *Report) {
 	// A shared intake is told of under the first of its queues.
 	queueOf := map[string]string{}
 	for _, q := range slices.Backward(status.Queues) {
@@ -42,16 +43,19 @@ func (m *Monitor) findUnshown(ctx context.Context, status *Report) {
 		}
 	}
 	intakes := slices.Sorted(maps.Keys(queueOf))
-	unseen := m.watchIntakes(ctx, intakes)
+	unexplained := slices.DeleteFunc(slices.Clone(intakes), func(intake string) bool {
+		return slices.ContainsFunc(status.Problems, func(p Problem) bool {
+			explains := p.Kind == Unseen || p.Kind == StalledIntake || p.Kind == Unsent
+			return explains && m.Layout.IntakeOf(p.Queue) == intake
+		})
+	})
+	unseen := m.watchIntakes(ctx, unexplained)
 	for _, intake := range intakes {
 		if count := unseen[intake]; count > 0 {
-			status.Problems = append(status.Problems, Problem{Unseen, queueOf[intake],
-				fmt.Sprintf("%s lain in %s for %s, neither taken nor reported by a sidecar",
-					report.Messages(count, "has", "have"), intake, policy.FormatDuration(m.stallAfter())),
-				"if the sidecars' logs show no fault, the broker fails to show them, as it does some " +
-					"StreamMessages. They are whole: stop the sidecars, and move them in the broker's console"})
+			status.Problems = append(status.Problems, m.unseen(queueOf[intake], count))
 		}
 	}
+	var err error
 	for i := 0; i < len(intakes) && err == nil; i++ {
 		var where string
 		if where, err = server.SetAsideQueue(ctx, m.Reader.Broker, intakes[i]); where != "" {
@@ -61,6 +65,48 @@ func (m *Monitor) findUnshown(ctx context.Context, status *Report) {
 				"they are whole: move them in the broker's console"})
 		}
 	}
+}
+
+func (m *Monitor) unseen(queue string, count int) Problem {
+	return Problem{Unseen, queue,
+		fmt.Sprintf("%s lain in %s for %s, neither taken nor reported by a sidecar",
+			report.Messages(count, "has", "have"), m.Layout.IntakeOf(queue), policy.FormatDuration(m.stallAfter())),
+		"if the sidecars' logs show no fault, the broker fails to show them, as it does some " +
+			"StreamMessages. They are whole: stop the sidecars, and move them in the broker's console"}
+}
+
+// intakeProblems finds an intake that nothing reads, or from which its readers take nothing.
+func (m *Monitor) intakeProblems(q QueueStatus, r *reading) []Problem {
+	intake := m.Layout.IntakeOf(q.Queue)
+	figures, left := r.onBroker[intake], r.left[intake]
+	if q.Policy == "" || r.onBroker == nil {
+		return nil
+	}
+	behind := figures.Depth - left
+	// A dead letter that cannot be sent stays in the intake, and is a Problem already.
+	pending := q.Left != nil && figures.Consumers > 0 && behind > 0 && r.inRedis[q.Queue].Unsent.Target == ""
+	stalled := isSet(m.stalled(r, watch{StalledIntake, intake}, pending, figures.Dequeued))
+	switch {
+	case figures.Depth > 0 && figures.Consumers == 0:
+		text := fmt.Sprintf("%d failures wait in %s, and no sidecar reads it", figures.Depth, intake)
+		return []Problem{{NoSidecar, q.Queue, text, "redeliver run"}}
+	case stalled && left > 0:
+		text := fmt.Sprintf("%s in %s behind %d that are left there, and none was taken in %s",
+			report.Number(behind, "failure waits", "failures wait"), intake, left,
+			policy.FormatDuration(m.stallAfter()))
+		return []Problem{{StalledIntake, q.Queue, text, "clear those that are left: " + m.wayOut(q.Queue)}}
+	case stalled:
+		return []Problem{m.unseen(q.Queue, behind)}
+	}
+	return nil
+}
+
+func (m *Monitor) leftByIntake(inRedis map[string]schedule.QueueStats) map[string]int {
+	left := map[string]int{}
+	for queue, stats := range inRedis {
+		left[m.Layout.IntakeOf(queue)] += stats.Left.Count
+	}
+	return left
 }
 
 // watchIntakes returns how many messages lie still in each intake. Others may come and go above them,
@@ -98,14 +144,14 @@ func (m *Monitor) watchIntakes(ctx context.Context, intakes []string) map[string
 
 // unreported is the depth of each intake that a sidecar reads, less what the sidecars say they have left there.
 func (m *Monitor) unreported(ctx context.Context, intakes []string) (map[string]int, error) {
-	onBroker, err := m.readBroker(ctx)
+	managed, err := begin(ctx, answerWithin, m.readBroker)()
 	if err != nil {
 		return nil, err
 	}
 	counts := map[string]int{}
 	for _, intake := range intakes {
-		figures := onBroker[intake]
-		if onBroker == nil {
+		figures := managed.onBroker[intake]
+		if managed.onBroker == nil {
 			if figures, err = m.Reader.Broker.QueueStats(ctx, intake); err != nil {
 				return nil, err
 			}
@@ -114,9 +160,9 @@ func (m *Monitor) unreported(ctx context.Context, intakes []string) (map[string]
 			counts[intake] = figures.Depth
 		}
 	}
-	inRedis, err := m.readSchedule(ctx)
-	for queue, stats := range inRedis {
-		counts[m.Layout.IntakeOf(queue)] -= stats.Left.Count
+	inRedis, err := begin(ctx, answerWithin, m.readSchedule)()
+	for intake, left := range m.leftByIntake(inRedis) {
+		counts[intake] -= left
 	}
 	return counts, err
 }

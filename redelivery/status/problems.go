@@ -2,8 +2,10 @@ package status
 
 import (
 	"fmt"
+	"time"
 
 	"redeliver/broker"
+	"redeliver/redelivery/move"
 	"redeliver/redelivery/policy"
 	"redeliver/redelivery/report"
 )
@@ -23,6 +25,12 @@ type ProblemKind string
 const (
 	Unreachable    ProblemKind = "unreachable"
 	StalledQueue   ProblemKind = "stalled"
+	NoConsumer     ProblemKind = "no-consumer"
+	Overdue        ProblemKind = "overdue"
+	Unsent         ProblemKind = "unsent"
+	StalledIntake  ProblemKind = "intake-stalled"
+	Unlisted       ProblemKind = "unlisted"
+	BrokerDLQ      ProblemKind = "broker-dlq"
 	LeftOnBroker   ProblemKind = "left-on-broker"
 	Unseen         ProblemKind = "unseen"
 	SetAside       ProblemKind = "set-aside"
@@ -34,18 +42,31 @@ const (
 	NoSuchQueue    ProblemKind = "no-such-queue"
 )
 
-func (m *Monitor) problemsOf(q QueueStatus, onBroker map[string]broker.QueueStats, named bool) []Problem {
-	var problems []Problem
+// overdueAfter is how late a retry must be before its queue is watched for releases.
+const overdueAfter = 10 * time.Second
+
+func isSet(flag *bool) bool { return flag != nil && *flag }
+
+func (m *Monitor) problemsOf(q QueueStatus, r *reading, named bool) []Problem {
+	problems, onBroker := m.releaseProblems(q, r), r.onBroker
 	add := func(kind ProblemKind, text, fix string) {
 		problems = append(problems, Problem{kind, q.Queue, text, fix})
 	}
 	some := func(count *int) bool { return count != nil && *count > 0 }
 	argument, intake := report.ShellWord(q.Queue), m.Layout.IntakeOf(q.Queue)
 
-	if q.Stalled != nil && *q.Stalled {
+	if isSet(q.Stalled) {
 		add(StalledQueue, fmt.Sprintf("stalled: %s in flight, and none was completed in %s",
 			report.Messages(*q.InFlight, "is", "are"), policy.FormatDuration(m.stallAfter())),
-			"if its consumers sleep in a back-off: redeliver requeue "+argument)
+			"if its consumers sleep in a back-off: redeliver requeue --release-held "+argument)
+	}
+	own, exists := onBroker[broker.BareName(q.Queue)]
+	// A requeue holds its lock as a consumer.
+	requeuing := onBroker[move.Mover{Layout: m.Layout}.LockQueue(q.Queue)].Consumers > 0
+	unread := q.Policy != "" && own.Depth > 0 && own.Consumers == 0 && !requeuing
+	if onBroker != nil && isSet(m.stalled(r, watch{NoConsumer, q.Queue}, unread, own.Dequeued)) {
+		add(NoConsumer, report.Messages(own.Depth, "waits", "wait")+" in the queue, and it has no consumer",
+			"start its consumers")
 	}
 	if some(q.Left) {
 		add(LeftOnBroker, fmt.Sprintf("%d failures are left intact in %s, "+
@@ -63,15 +84,11 @@ func (m *Monitor) problemsOf(q QueueStatus, onBroker map[string]broker.QueueStat
 			"the sidecar's log says why. For those that cannot be read, "+
 				"run the newest redeliver that has used this Redis")
 	}
-	if figures := onBroker[intake]; q.Policy != "" && figures.Depth > 0 && figures.Consumers == 0 {
-		add(NoSidecar, fmt.Sprintf("%d failures wait in %s, and no sidecar reads it", figures.Depth, intake),
-			"redeliver run")
-	}
-	if figures := onBroker[m.Layout.HoldOf(q.Queue)]; figures.Depth > 0 && figures.Consumers == 0 {
+	problems = append(problems, m.intakeProblems(q, r)...)
+	if figures := onBroker[m.Layout.HoldOf(q.Queue)]; figures.Depth > 0 && figures.Consumers == 0 && !requeuing {
 		add(ParkedBacklog, fmt.Sprintf("an interrupted requeue left %d messages in %s", figures.Depth, figures.Name),
 			"redeliver requeue "+argument)
 	}
-	_, exists := onBroker[broker.BareName(q.Queue)]
 	unheardOf := named && q.Policy == "" && !exists && !some(q.Waiting) && !some(q.Dead)
 	if unheardOf && onBroker != nil {
 		add(NoSuchQueue, "the broker has no such queue", "check its spelling")
@@ -79,6 +96,27 @@ func (m *Monitor) problemsOf(q QueueStatus, onBroker map[string]broker.QueueStat
 		add(NoSuchQueue, "no policy covers it", "check its spelling")
 	}
 	return problems
+}
+
+// releaseProblems finds what keeps a queue's retries in Redis after they are due.
+func (m *Monitor) releaseProblems(q QueueStatus, r *reading) []Problem {
+	if q.Waiting == nil {
+		return nil
+	}
+	stats := r.inRedis[q.Queue]
+	if unsent := stats.Unsent; unsent.Target != "" {
+		text := fmt.Sprintf("its messages cannot be sent to %s, and are kept: %s", unsent.Target, unsent.Reason)
+		fix := "make room in " + unsent.Target + " if it is full. redeliver doctor checks that it may be sent to"
+		return []Problem{{Unsent, q.Queue, text, fix}}
+	}
+	// A backlog that is being worked off is late too, so lateness alone is no Problem.
+	late := stats.Now.Sub(stats.ClaimableAt)
+	pending := q.Policy != "" && !stats.ClaimableAt.IsZero() && late > overdueAfter
+	if !isSet(m.stalled(r, watch{Overdue, q.Queue}, pending, stats.Released)) {
+		return nil
+	}
+	text := fmt.Sprintf("retries are %s overdue, and no sidecar releases them", policy.Roughly(late.Round(time.Second)))
+	return []Problem{{Overdue, q.Queue, text, "redeliver run. If a sidecar is running, its log says what holds it up"}}
 }
 
 func (m *Monitor) wayOut(queue string) string {

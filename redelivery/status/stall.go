@@ -2,74 +2,67 @@ package status
 
 import (
 	"cmp"
-	"context"
-	"slices"
+	"maps"
 	"sync"
 	"time"
-
-	"redeliver/broker"
-	"redeliver/redelivery/wait"
 )
 
-// DefaultStallAfter is longer than most consumers take over one message, and short enough to wait for.
-const DefaultStallAfter = 5 * time.Second
+const (
+	// DefaultStallAfter is longer than most consumers take over one message, and short enough to wait for.
+	DefaultStallAfter = 5 * time.Second
+	// forgetAfter bounds the memory of queues that are gone.
+	forgetAfter = time.Hour
+)
 
 func (m *Monitor) stallAfter() time.Duration { return cmp.Or(m.StallAfter, DefaultStallAfter) }
 
-// AwaitStalls watches the named queues, or all, until Status can say of each whether it is stalled.
-// It returns at once if nothing is in flight, and soon if messages are being completed.
-func (m *Monitor) AwaitStalls(ctx context.Context, queues ...string) {
-	watched := func(name string) bool {
-		return len(queues) == 0 && m.covers(name) ||
-			slices.ContainsFunc(queues, func(queue string) bool { return broker.BareName(queue) == name })
+// watch is a kind of Problem that shows only over time, in one queue.
+type watch struct {
+	kind  ProblemKind
+	queue string
+}
+
+// stalls remembers, for each watch, since when work has been pending with none done.
+type stalls struct {
+	mu      sync.Mutex
+	watches map[watch]watched
+}
+
+type watched struct {
+	pending bool
+	done    int
+	// since is the first reading with these figures, and last the latest.
+	since, last time.Time
+	// moved is false while since is only when watching began.
+	moved bool
+}
+
+// stalled notes whether work is pending and how much was ever done, and says whether that has stayed so for
+// StallAfter. It is nil while it is too early to tell.
+func (m *Monitor) stalled(r *reading, w watch, pending bool, done int) *bool {
+	m.stalls.mu.Lock()
+	defer m.stalls.mu.Unlock()
+	if m.stalls.watches == nil {
+		m.stalls.watches = map[watch]watched{}
 	}
-	// Status reports any error.
-	_ = wait.Poll(ctx, m.stallAfter()+time.Minute, func() (bool, error) {
-		onBroker, err := m.readBroker(ctx)
-		for name, figures := range onBroker {
-			if watched(name) && m.progress.stalled(figures, m.stallAfter()) == nil {
-				return false, nil
-			}
-		}
-		return true, err
-	})
-}
-
-// progress remembers when each queue last completed a message or had none in flight.
-type progress struct {
-	mu     sync.Mutex
-	queues map[string]lastProgress
-}
-
-type lastProgress struct {
-	dequeued int
-	at       time.Time
-	// seen is false while at is only when watching began.
-	seen bool
-}
-
-func (p *progress) note(onBroker map[string]broker.QueueStats, now time.Time) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	queues := make(map[string]lastProgress, len(onBroker))
-	for name, figures := range onBroker {
-		last, known := p.queues[name]
-		if moved := figures.InFlight == 0 || known && figures.Dequeued != last.dequeued; moved || !known {
-			last = lastProgress{figures.Dequeued, now, moved}
-		}
-		queues[name] = last
+	state, known := m.stalls.watches[w]
+	if !pending || !state.pending || done != state.done {
+		state = watched{pending: pending, done: done, since: r.ended, moved: known || !pending}
 	}
-	p.queues = queues
+	state.last = r.ended
+	m.stalls.watches[w] = state
+
+	// A server may have taken its figures at any moment of a reading.
+	stalled := pending && r.began.Sub(state.since) >= m.stallAfter()
+	if !stalled && !state.moved {
+		r.undecided = true
+		return nil
+	}
+	return &stalled
 }
 
-// stalled is nil while it is too early to tell.
-func (p *progress) stalled(figures broker.QueueStats, after time.Duration) *bool {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	last := p.queues[figures.Name]
-	stalled := figures.InFlight > 0 && time.Since(last.at) >= after
-	if stalled || last.seen || figures.InFlight == 0 {
-		return &stalled
-	}
-	return nil
+func (s *stalls) forgetOld() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	maps.DeleteFunc(s.watches, func(_ watch, state watched) bool { return time.Since(state.last) > forgetAfter })
 }

@@ -2,6 +2,7 @@
 package status
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,7 +14,11 @@ import (
 	"redeliver/dlq"
 	"redeliver/redelivery/policy"
 	"redeliver/redelivery/schedule"
+	"redeliver/redelivery/wait"
 )
+
+// answerWithin is how long Status waits for one answer of a server.
+const answerWithin = 5 * time.Second
 
 // Monitor reads the state of the queues. One that is kept between calls notices stalls without
 // waiting. It is safe for concurrent use.
@@ -26,7 +31,8 @@ type Monitor struct {
 	// StallAfter is how long a queue may complete nothing while messages are in flight. Zero is DefaultStallAfter.
 	StallAfter time.Duration
 
-	progress progress
+	stalls stalls
+	strays strays
 }
 
 // Report is the state of all queues at one time.
@@ -35,6 +41,30 @@ type Report struct {
 	Queues []QueueStatus `json:"queues"`
 	// Problems is empty if all is well.
 	Problems []Problem `json:"problems"`
+	// Notes tell of what may be no concern of these queues.
+	Notes []string `json:"notes,omitempty"`
+}
+
+// Complete reports whether every server that was asked has answered.
+func (s Report) Complete() bool {
+	return !slices.ContainsFunc(s.Problems, func(p Problem) bool { return p.Kind == Unreachable })
+}
+
+// reading is what the servers said at one time. A nil map is a server that was not read.
+type reading struct {
+	began, ended time.Time
+	brokerFigures
+	inRedis map[string]schedule.QueueStats
+	// left counts, by intake, the failures that sidecars say they have left there.
+	left map[string]int
+	// undecided is set if only a later reading can tell whether there is a Problem.
+	undecided bool
+}
+
+type brokerFigures struct {
+	onBroker map[string]broker.QueueStats
+	// brokerDLQ names the broker's own dead-letter queue.
+	brokerDLQ string
 }
 
 // QueueStatus is the state of one queue. A nil figure is unknown.
@@ -68,67 +98,87 @@ type QueueStatus struct {
 }
 
 // Status reads the named queues, or all that are known. A server that fails is a Problem, and its figures are
-// unknown. It watches an intake whose messages lie still for StallAfter.
-func (m *Monitor) Status(ctx context.Context, queues ...string) Report {
-	status, managed := m.read(ctx, queues)
-	if !managed {
-		status.failed("the broker", m.countByBrowsing(ctx, status.Queues))
+// unknown. It watches whatever has work pending and gets none done, for StallAfter.
+func (m *Monitor) Status(ctx context.Context, queues ...string) (status Report) {
+	awaitLogin := begin(ctx, answerWithin+m.Reader.Broker.FailoverTime(), m.Reader.Broker.Identify)
+	var r *reading
+	interrupted := wait.Poll(ctx, m.stallAfter()+time.Minute, func() (bool, error) {
+		status, r = m.read(ctx, answerWithin, queues)
+		return !r.undecided, nil
+	})
+	status.failed("the queues", interrupted)
+	server, err := awaitLogin()
+	if err == nil && r.onBroker == nil {
+		err = m.countByBrowsing(ctx, server, status.Queues)
 	}
-	m.findUnshown(ctx, &status)
-	m.findSharers(ctx, &status)
+	status.failed("the broker", err)
+	if err == nil {
+		m.findStrays(ctx, answerWithin, &status, r)
+		m.findUnshown(ctx, server, &status)
+	}
+	m.findSharers(ctx, answerWithin, &status)
 	return status
 }
 
-// Glance is a Status for callers that come often and cannot wait. It gives Redis and management
-// only so long. It browses only without management, and for at most browseUpTo queues.
+// Glance is a Status for callers that come often and cannot wait. It gives each step only so long, and finds what
+// shows over time by comparing with earlier calls. It counts by browsing only without management, and for at most
+// browseUpTo queues.
 func (m *Monitor) Glance(ctx context.Context, timeout time.Duration, browseUpTo int, queues ...string) Report {
-	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("no answer in %s", timeout))
-	defer cancel()
-	status, _ := m.read(ctx, queues)
+	status, r := m.read(ctx, timeout, queues)
 	if !m.Reader.Broker.Managed() && len(status.Queues) <= browseUpTo {
-		counting, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
+		counting, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()
-		status.failed("the broker", m.countByBrowsing(counting, status.Queues))
+		server, err := m.Reader.Broker.Identify(counting)
+		if err == nil {
+			err = m.countByBrowsing(counting, server, status.Queues)
+		}
+		status.failed("the broker", err)
 	}
+	m.findStrays(ctx, timeout, &status, r)
+	m.findSharers(ctx, timeout, &status)
 	return status
 }
 
-// read asks Redis and management side by side, and reports whether management answered.
-func (m *Monitor) read(ctx context.Context, queues []string) (status Report, managed bool) {
-	awaitBroker, awaitRedis := begin(ctx, m.readBroker), begin(ctx, m.readSchedule)
-	inRedis, redisErr := awaitRedis()
-	status = Report{Time: time.Now(), Queues: []QueueStatus{}, Problems: []Problem{}}
-	onBroker, err := awaitBroker()
-	status.failed("management", err)
+// read asks Redis and management side by side.
+func (m *Monitor) read(ctx context.Context, timeout time.Duration, queues []string) (Report, *reading) {
+	r := &reading{began: time.Now()}
+	awaitBroker, awaitRedis := begin(ctx, timeout, m.readBroker), begin(ctx, timeout, m.readSchedule)
+	var brokerErr, redisErr error
+	r.inRedis, redisErr = awaitRedis()
+	status := Report{Time: time.Now(), Queues: []QueueStatus{}, Problems: []Problem{}}
+	r.brokerFigures, brokerErr = awaitBroker()
+	r.ended = time.Now()
+	status.failed("management", brokerErr)
 	status.failed("Redis", redisErr)
-	m.describe(&status, queues, onBroker, inRedis)
-	return status, onBroker != nil
+	m.describe(&status, queues, r)
+	return status, r
 }
 
-// describe adds the named queues, or all that are known. A nil map is a server that was not read.
-func (m *Monitor) describe(
-	status *Report, queues []string, onBroker map[string]broker.QueueStats, inRedis map[string]schedule.QueueStats,
-) {
-	named := len(queues) > 0
-	if !named {
-		queues = m.knownQueues(onBroker, inRedis)
+// describe adds the named queues, or all that are known.
+func (m *Monitor) describe(status *Report, named []string, r *reading) {
+	queues := named
+	if len(named) == 0 {
+		queues = m.knownQueues(r.onBroker, r.inRedis)
 	}
+	r.left = m.leftByIntake(r.inRedis)
 	for _, queue := range queues {
 		q := QueueStatus{Queue: queue}
 		if m.Policies != nil {
 			_, q.Policy, _ = m.Policies.Match(queue)
 		}
-		if err := inRedis[queue].Err; err != nil {
+		if err := r.inRedis[queue].Err; err != nil {
 			status.failed("the schedule of "+queue, err)
-		} else if inRedis != nil {
-			q.fillFromSchedule(inRedis[queue], status.Time)
+		} else if r.inRedis != nil {
+			q.fillFromSchedule(r.inRedis[queue], status.Time)
 		}
-		if onBroker != nil {
-			m.fillFromBroker(&q, onBroker)
+		if r.onBroker != nil {
+			m.fillFromBroker(&q, r)
 		}
 		status.Queues = append(status.Queues, q)
-		status.Problems = append(status.Problems, m.problemsOf(q, onBroker, named)...)
+		status.Problems = append(status.Problems, m.problemsOf(q, r, len(named) > 0)...)
 	}
+	m.findUnlisted(status, r, named)
+	m.stalls.forgetOld()
 }
 
 func (s *Report) failed(server string, err error) {
@@ -138,17 +188,21 @@ func (s *Report) failed(server string, err error) {
 	}
 }
 
-// readBroker returns nil without management.
-func (m *Monitor) readBroker(ctx context.Context) (map[string]broker.QueueStats, error) {
-	queues, err := m.Reader.Broker.Admin(ctx).Queues(ctx)
+// readBroker returns no figures without management.
+func (m *Monitor) readBroker(ctx context.Context) (brokerFigures, error) {
+	admin := m.Reader.Broker.Admin(ctx)
+	queues, err := admin.Queues(ctx)
 	if errors.Is(err, broker.ErrUnavailable) {
-		return nil, nil
+		return brokerFigures{}, nil
 	}
 	if err != nil {
-		return nil, err
+		return brokerFigures{}, err
 	}
-	m.progress.note(queues, time.Now())
-	return queues, nil
+	dialect, err := admin.Dialect()
+	if err != nil {
+		return brokerFigures{}, err
+	}
+	return brokerFigures{queues, dialect.DefaultDeadLetterQueue()}, nil
 }
 
 func (m *Monitor) readSchedule(ctx context.Context) (map[string]schedule.QueueStats, error) {
@@ -185,7 +239,8 @@ func (m *Monitor) knownQueues(
 		}
 	}
 	for queue, stats := range inRedis {
-		known[queue] = m.covers(queue) || stats.Records()+stats.Left.Count > 0 || stats.Paused || stats.Err != nil
+		reported := stats.Left.Count > 0 || stats.Unsent.Target != ""
+		known[queue] = m.covers(queue) || stats.Records() > 0 || reported || stats.Paused || stats.Err != nil
 	}
 	deadLetters := policy.Layout{Intake: m.Layout.DeadLetter}
 	for name, figures := range onBroker {
@@ -212,25 +267,33 @@ func (q *QueueStatus) fillFromSchedule(stats schedule.QueueStats, now time.Time)
 	q.NextDue, q.OldestFailure = here(stats.NextDue), here(stats.OldestFailure)
 }
 
-func (m *Monitor) fillFromBroker(q *QueueStatus, onBroker map[string]broker.QueueStats) {
+func (m *Monitor) fillFromBroker(q *QueueStatus, r *reading) {
+	onBroker := r.onBroker
 	own := onBroker[broker.BareName(q.Queue)]
 	q.Depth, q.InFlight, q.Consumers = &own.Depth, &own.InFlight, &own.Consumers
 	q.Dead = new(onBroker[m.Layout.DeadLetterOf(q.Queue)].Depth)
 	q.Intake = new(onBroker[m.Layout.IntakeOf(q.Queue)].Depth)
 	q.Parked = new(onBroker[m.Layout.HoldOf(q.Queue)].Depth)
-	q.Stalled = m.progress.stalled(own, m.stallAfter())
+	q.Stalled = m.stalled(r, watch{StalledQueue, q.Queue}, own.InFlight > 0, own.Dequeued)
 }
 
-// begin starts read, and returns a function that waits for it no longer than ctx lasts.
-func begin[Value any](ctx context.Context, read func(context.Context) (Value, error)) func() (Value, error) {
+// begin starts read, and returns a function that waits for it until timeout has passed since then.
+func begin[Value any](
+	ctx context.Context, timeout time.Duration, read func(context.Context) (Value, error),
+) func() (Value, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("no answer in %s", timeout))
 	var value Value
 	var err error
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
 		value, err = read(ctx)
+		if err != nil {
+			err = cmp.Or(context.Cause(ctx), err)
+		}
 	}()
 	return func() (none Value, _ error) {
+		defer cancel()
 		select {
 		case <-done:
 		case <-ctx.Done():

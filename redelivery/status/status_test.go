@@ -35,7 +35,7 @@ func wantProblem(t *testing.T, status Report, kind ProblemKind, phrases ...strin
 
 func describe(stats schedule.QueueStats) (status Report) {
 	inRedis := map[string]schedule.QueueStats{stats.Queue: stats}
-	monitorOf(brokertest.New().Client()).describe(&status, nil, nil, inRedis)
+	monitorOf(brokertest.New().Client()).describe(&status, nil, &reading{inRedis: inRedis})
 	return status
 }
 
@@ -115,11 +115,10 @@ func TestStall(t *testing.T) {
 		monitor := monitorOf(b.Client())
 		consumer, held := holdOne(t, b, "orders")
 		holdOne(t, b, "orders")
-		if stalled := monitor.Status(t.Context()).Queues[0].Stalled; stalled != nil {
+		if stalled := monitor.Glance(t.Context(), time.Second, 0).Queues[0].Stalled; stalled != nil {
 			t.Errorf("stalled is %v at first sight", *stalled)
 		}
-		monitor.AwaitStalls(t.Context())
-		wantProblem(t, monitor.Status(t.Context()), StalledQueue, "2 messages are in flight")
+		wantProblem(t, monitor.Status(t.Context()), StalledQueue, "2 messages are in flight", "--release-held orders")
 		if err := consumer.Ack(t.Context(), held); err != nil {
 			t.Fatal(err)
 		}
@@ -134,7 +133,8 @@ func TestMessageThatLiesStillInAnIntake(t *testing.T) {
 		b := brokertest.New()
 		holdOne(t, b, "RETRY.orders")
 		status := Report{Queues: []QueueStatus{{Queue: "orders", Policy: "orders", Left: new(0)}}}
-		monitorOf(b.Client()).findUnshown(t.Context(), &status)
+		server, _ := b.Client().Server(t.Context())
+		monitorOf(b.Client()).findUnshown(t.Context(), server, &status)
 		wantProblem(t, status, Unseen, "1 message has lain in RETRY.orders")
 	})
 }

@@ -131,7 +131,7 @@ func TestPagesSayWhatIsWrong(t *testing.T) {
 	b.open(other.URL)
 	b.click("Look")
 	b.click("Continue")
-	b.see("queue-empty", "no retries", "Pause retries")
+	b.see("queue-empty", "nothing waiting", "Pause retries")
 
 	s.Judge.SendNumbered(t, queue, rig.Numbered{Count: 3})
 	b.click("Requeue backlog")

@@ -34,7 +34,7 @@ queues:
 
 	b := startBrowser(t)
 	b.open(sidecar.URL)
-	b.see("overview-trouble", "Outage in billing", "shipping needs a look", "redeliver requeue shipping")
+	b.see("overview-trouble", "Outage in billing", "shipping needs a look", "redeliver requeue --release-held shipping")
 	b.onDarkPhone(func() { b.see("overview-trouble-phone") })
 	b.click("billing")
 	b.see("queue-outage", "only probes go out")

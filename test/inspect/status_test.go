@@ -76,7 +76,7 @@ func TestAStalledQueueAndItsHoldersAreNamed(t *testing.T) {
 			b.Judge().SendNumbered(t, queue, rig.Numbered{Count: 10})
 			rig.Eventually(t, "both consumers to hold a message", func() bool { return b.Stats(t, queue).InFlight >= 2 })
 			expect(t, rig.RunCLI(t, "status", queue, "--stall-after", "300ms", "--broker", b.AMQPURL, "--management", rig.AsAdmin(b.JolokiaURL)),
-				1, "stalled: ", "redeliver requeue "+report.ShellWord(queue))
+				1, "stalled: ", "redeliver requeue --release-held "+report.ShellWord(queue))
 
 			jmx := management(t, b)
 			holders, err := jmx.Connections(t.Context(), queue)
@@ -130,7 +130,7 @@ func TestWhatCannotBeCarriedIsShownThenMovedWhole(t *testing.T) {
 		b.Judge().Send(t, queue, rig.Text("ordinary"))
 		consumer.AwaitProcessed(1)
 		b.AwaitCount(t, "RETRY."+queue, 0)
-		rig.Eventually(t, "status to be clear", func() bool { return s.run(t, "status").Exit == 0 })
+		rig.Eventually(t, "status to be clear", func() bool { return s.run(t, "status", queue).Exit == 0 })
 		for _, got := range b.Judge().Receive(t, "DEAD."+queue, 30) {
 			var brokers []string
 			for name := range got.Properties {

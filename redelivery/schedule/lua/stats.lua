@@ -4,12 +4,16 @@ local function figures(q)
   local state = read_state(q)
   local waiting, claimed, quarantined = call('ZCARD', q.due), count_claimed(q), call('ZCARD', q.quarantine)
   local orphaned = math.max(0, call('HLEN', q.records) - waiting - claimed - quarantined)
-  -- No figure needs these two, but their damage must show.
-  call('ZCARD', q.leases)
+  local due, lease_end, claimable = lowest(q.due), lowest(q.leases), nil
+  if not (state.paused or state.held_until) then
+    claimable = earlier(due and math.max(due, state.paced or due), lease_end)
+  end
+  -- No figure needs this key, but its damage must show.
   call('HLEN', q.age_counts)
   return {
     '', whole(waiting), whole(claimed), whole(quarantined), whole(orphaned),
-    micros(lowest(q.due)), micros(lowest(q.ages)), flag(state.paused), flag(state.held_until),
+    micros(due), micros(lowest(q.ages)), flag(state.paused), flag(state.held_until),
+    micros(claimable), call('HGET', q.state, 'released') or '',
   }
 end
 
