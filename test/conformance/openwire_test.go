@@ -68,8 +68,9 @@ func TestAFailedSendInATransactionLosesNothing(t *testing.T) {
 	rig.RequireServers(t)
 	t.Parallel()
 	const noTemporaryQueues = `<tempDestinationAuthorizationEntry>
-		<tempDestinationAuthorizationEntry groupClass="com.sun.security.auth.UserPrincipal"
-			read="nobody" write="nobody" admin="nobody"/></tempDestinationAuthorizationEntry>`
+		<bean xmlns="http://www.springframework.org/schema/beans" class="org.apache.activemq.security.TempDestinationAuthorizationEntry">
+		<property name="groupClass" value="com.sun.security.auth.UserPrincipal"/><property name="admin" value="nobody"/>
+		</bean></tempDestinationAuthorizationEntry>`
 	for _, c := range []struct {
 		rollbackOnly bool
 		temporary    string
@@ -83,6 +84,9 @@ func TestAFailedSendInATransactionLosesNothing(t *testing.T) {
 		settings.Username, settings.Password = modest.Name, modest.Password
 		client := settings.NewClient()
 		t.Cleanup(client.Close)
+		// The account may write to this queue, but not create it.
+		s.Send(s, "open."+s.Queue, order())
+		s.Receive(s, "open."+s.Queue, 1)
 		const count = 3
 		s.SendNumbered(s, s.Dead(), rig.Numbered{Count: count})
 		// The failure's notice and the other answers race, so each place is tried several times.
