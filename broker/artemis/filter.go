@@ -234,7 +234,7 @@ func (o operand) compare(operator, literal string) truth {
 	}
 	isBoolean := strings.EqualFold(literal, "TRUE") || strings.EqualFold(literal, "FALSE")
 	switch {
-	case !filterNumber.MatchString(literal) && !(isBoolean && operator == "="):
+	case !filterNumber.MatchString(literal) && (!isBoolean || operator != "="):
 		return truth{}
 	case o.Kind == broker.String:
 		return certain(false)

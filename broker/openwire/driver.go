@@ -133,15 +133,11 @@ func (c *conn) login(ctx context.Context, link broker.Link) error {
 
 var nodeID = regexp.MustCompile(`^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
 
-// isArtemis reads a BrokerInfo. Both brokers give the same provider name, but Artemis has a UUID for its id, lists
-// no peers, and always calls itself fault tolerant.
+// isArtemis reads a BrokerInfo. Both brokers give the same provider name, but Artemis has a UUID for its id, and
+// no list of peers where Classic has at least an empty one.
 func isArtemis(f *frame) bool {
 	id := f.name(typeBrokerID)
 	f.skipText()
-	if hasPeers := f.Bool(); hasPeers {
-		return false
-	}
-	f.skipText()
-	f.Take(2)
-	return f.Bool() && nodeID.MatchString(id)
+	hasPeers := f.Bool()
+	return !hasPeers && nodeID.MatchString(id)
 }
