@@ -40,17 +40,16 @@ func (e *examination) checkBroker(ctx context.Context, checks *check.List) (conn
 }
 
 func (e *examination) checkConnection(ctx context.Context) check.Check {
-	protocol := e.Broker.Driver().Name
 	server, err := e.Broker.Identify(ctx)
 	if errors.Is(err, broker.ErrLogin) {
 		return check.Fail(err.Error(), "broker:\n  username: ${BROKER_USER}\n  password: ${BROKER_PASSWORD}")
 	}
 	if err != nil {
 		const fix = "check broker.url and broker.tls, and that the broker has a connector for "
-		return check.Fail(err.Error(), fix+protocol)
+		return check.Fail(err.Error(), fix+e.Broker.Driver().Name)
 	}
 	e.Server = server
-	return check.Pass(fmt.Sprintf("logged in to %s over %s", server.Name(), protocol))
+	return check.Pass(fmt.Sprintf("logged in to %s over %s", server.Name(), e.Broker.Driver().Name))
 }
 
 func (e *examination) checkManagement(ctx context.Context) check.Check {

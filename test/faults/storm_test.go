@@ -14,7 +14,7 @@ import (
 	"redeliver/test/rig"
 )
 
-// The short run deals each fault once among the four pairs of broker and protocol. The long one gives each pair all, over and over.
+// The short run deals each fault once among the pairs of broker and protocol. The long one gives each pair all, over and over.
 func TestNothingIsLostInAStormOfFaults(t *testing.T) {
 	rig.RequireServers(t)
 	seed, err := strconv.ParseUint(cmp.Or(os.Getenv("REDELIVER_SEED"), "1"), 10, 64)
