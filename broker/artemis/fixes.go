@@ -12,7 +12,7 @@ func (Dialect) Advice() broker.Advice {
 	return broker.Advice{
 		ManagementPath: "/console/jolokia",
 		Consumers: "transacted=true, no maximumRedeliveries in Camel's error handler, " +
-			"and let the exception escape the route",
+			"consumerWindowSize=0 on the broker URL, and let the exception escape the route",
 		SendGuard: "the sidecar can ask whether a queue would drop a retry",
 	}
 }

@@ -20,7 +20,10 @@ public final class Connections {
 
     /** Artemis counts deliveries on the broker: see max-delivery-attempts in broker.xml. */
     public static org.apache.activemq.artemis.jms.client.ActiveMQConnectionFactory artemis(String url, String user, String password) {
-        return new org.apache.activemq.artemis.jms.client.ActiveMQConnectionFactory(url, user, password);
+        var factory = new org.apache.activemq.artemis.jms.client.ActiveMQConnectionFactory(url, user, password);
+        // Otherwise a crash counts every buffered message as failed.
+        factory.setConsumerWindowSize(0);
+        return factory;
     }
 
     public static JmsComponent component(ConnectionFactory factory) {
