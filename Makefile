@@ -21,7 +21,7 @@ demo: servers
 	@go run ./test/cmd/demo $(if $(INCIDENT),-incident)
 
 faults: servers
-	REDELIVER_FAULTS=long go test -v -count=1 -parallel 4 -timeout 3h ./test/faults
+	REDELIVER_FAULTS=long go test -v -count=1 -parallel 5 -timeout 3h ./test/faults
 
 bench: servers
 	go run ./test/cmd/bench
