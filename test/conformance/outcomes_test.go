@@ -16,8 +16,6 @@ import (
 	"redeliver/test/rig"
 )
 
-func unchanged(data []byte) []byte { return data }
-
 // rewriting returns the URL of a proxy that edits what it reads, on the way to an AMQP URL and back.
 func (s env) rewriting(url string, there, back func([]byte) []byte) string {
 	listener, err := net.Listen("tcp", rig.Loopback(rig.FreePort(s)))
@@ -58,15 +56,21 @@ func TestARetryThatIsNotAcceptedIsSentAgain(t *testing.T) {
 	for name, descriptor := range map[string]byte{"rejected": 0x25, "released": 0x26, "modified": 0x27} {
 		t.Run(name, func(t *testing.T) {
 			onPairs(t, rig.PairsOver("amqp", rig.Classic6), func(s env) {
-				var armed atomic.Bool
-				url := s.rewriting(s.Broker.AMQPURL, unchanged, func(data []byte) []byte {
-					if bytes.HasSuffix(data, accepted) && armed.Swap(false) {
-						return append(bytes.TrimSuffix(data, accepted), outcome(descriptor)...)
+				// The sidecar also sends probes, whose answers must pass.
+				var armed, sent atomic.Bool
+				armAtFirstRetry := func(data []byte) []byte {
+					if bytes.Contains(data, []byte("RetryAttempt")) && !sent.Swap(true) {
+						armed.Store(true)
+					}
+					return data
+				}
+				url := s.rewriting(s.Broker.AMQPURL, armAtFirstRetry, func(data []byte) []byte {
+					if bytes.Contains(data, accepted) && armed.Swap(false) {
+						return bytes.Replace(data, accepted, outcome(descriptor), 1)
 					}
 					return data
 				})
 				sidecar := rig.StartSidecar(s, strings.Replace(s.config(quickly, []string{s.Queue}, ""), s.Broker.AMQPURL, url, 1))
-				armed.Store(true)
 				s.Send(s, s.Intake(), order())
 				for _, retry := range s.Receive(s, s.Queue, 2) {
 					s.wantSame("retry", order(), retry, retryHeaders...)
