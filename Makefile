@@ -9,7 +9,7 @@ build:
 
 # Each package runs JVMs of its own. Two packages at a time suit two cores; the tests in one mostly wait.
 test: servers
-	go test -race -p 2 -parallel 4 -timeout 14m ./...
+	go test -race -p 2 -parallel 4 -timeout 20m ./...
 
 lint:
 	@$(GOLANGCI) version --short 2>/dev/null | grep -qxE 'v?$(GOLANGCI_VERSION)' || \

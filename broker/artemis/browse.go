@@ -3,6 +3,7 @@ package artemis
 import (
 	"context"
 	"errors"
+	"time"
 
 	"redeliver/broker"
 )
@@ -80,11 +81,20 @@ func (d Dialect) browseCountingSetAside(
 	if ended != nil && !errors.Is(ended, broker.ErrEnough) {
 		return ended
 	}
-	after, err := d.QueueStats(ctx, client, options.Queue)
-	if err != nil {
-		return err
+	// A busy broker can end the browse before it has dead-lettered what it failed to convert.
+	const looks, pause = 10, 100 * time.Millisecond
+	readAll := ended == nil && options.Selector.Text(Syntax) == ""
+	for range looks {
+		after, err := d.QueueStats(ctx, client, options.Queue)
+		if err != nil {
+			return err
+		}
+		result.SetAside = max(after.Killed-before.Killed, 0)
+		if !readAll || result.Seen >= min(before.Depth-before.InFlight-result.SetAside, after.Depth) {
+			break
+		}
+		time.Sleep(pause)
 	}
-	result.SetAside = max(after.Killed-before.Killed, 0)
 	return ended
 }
 
