@@ -51,7 +51,8 @@ func TestAnOldSharedDLQ(t *testing.T) {
 	rig.RequireServers(t)
 	broker := rig.StartBroker(t, rig.Classic6, rig.ReplaceXML(`individualDeadLetterStrategy queuePrefix="RETRY."`, "sharedDeadLetterStrategy"), rig.WithJolokia())
 	const dlq = "ActiveMQ.DLQ"
-	envs := []env{newEnv(t, "amqp", broker), newEnv(t, "stomp", broker), newEnv(t, "openwire", broker)}
+	// STOMP comes last, since it changes the order of what it passes over in so long a queue.
+	envs := []env{newEnv(t, "amqp", broker), newEnv(t, "openwire", broker), newEnv(t, "stomp", broker)}
 	total := 0
 	die := func(s env, first, count int) {
 		consumer := s.Judge.Consume(s, rig.ConsumerOptions{Queue: s.Queue, Down: true, Lean: true})

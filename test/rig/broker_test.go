@@ -88,8 +88,10 @@ func TestNumberedMessagesArriveInOrder(t *testing.T) {
 	onEachBroker(t, func(t *testing.T, b *rig.Broker) {
 		queue := "DEAD." + rig.NewQueue()
 		b.Judge().SendNumbered(t, queue, rig.Numbered{First: 10, Count: 450, Size: 1024})
-		if counted, seen := b.Count(t, queue), len(b.Judge().Browse(t, queue)); counted != 450 || seen != 450 {
-			t.Fatalf("counted %d and browsed %d of 450", counted, seen)
+		// Artemis counts a transaction's messages a moment after it confirms the commit.
+		b.AwaitCount(t, queue, 450)
+		if seen := len(b.Judge().Browse(t, queue)); seen != 450 {
+			t.Fatalf("browsed %d of 450", seen)
 		}
 		for i, d := range b.Judge().Consume(t, rig.ConsumerOptions{Queue: queue, Lean: true}).Await(450) {
 			if d.Seq != 10+i || d.Checksum != rig.NumberedChecksum(d.Seq, 1024) {
